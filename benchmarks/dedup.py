@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from resources.workers import WORKER_ENVIRONMENT
+from curation_assets.resources.workers import WORKER_ENVIRONMENT
 
 os.environ.update(WORKER_ENVIRONMENT)
 
@@ -19,10 +19,10 @@ import polars as pl
 
 from curation_assets.project import Project
 from curation_assets.stages.dedup.audit import similar_pairs
-from curation_assets.stages.dedup.minhash import Shingling, shingles, sign
 from curation_assets.stages.dedup.settings import Near
 from curation_assets.stages.dedup.verify import Search
 from curation_assets.text.buffers import lists
+from curation_assets.text.minhash import Shingling, shingles, sign
 
 TEXTS = Path(os.environ.get("CURATE_SHARED", Path(__file__).resolve().parents[2] / "shared")) / "data" / "text"
 
@@ -80,9 +80,9 @@ def speed(folder, megabytes, length):
     text = folder / "generated.jsonl"
     generate(text, megabytes, length)
     [built] = project(folder, text).run(["documents"], workers=0).results.values()
-    size = built.artifact.facts["left"]["read"]["bytes"] / 10**6
+    size = built.artifact.stats["left"]["read"]["bytes"] / 10**6
     print(
-        f"\n{size:.0f} MB of generated text in {built.artifact.facts['in']:,} documents, reading and storing included"
+        f"\n{size:.0f} MB of generated text in {built.artifact.stats['in']:,} documents, reading and storing included"
     )
     print(f"{'':34} {'CPU seconds':>11} {'MB/s':>6}")
     alone = {"exact": False, "near": False}

@@ -11,7 +11,7 @@ from itertools import islice
 
 from harness import DATA, WORK, Trial, show
 
-from curation_assets.stages.ingest.examples import read_texts
+from curation_assets.io.examples import read_texts
 
 FOLDER = WORK / "experiments"
 WEB = str(next((DATA / "reference").iterdir()))

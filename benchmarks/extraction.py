@@ -13,9 +13,8 @@ from pathlib import Path
 import polars as pl
 import trafilatura
 
-from curation_assets.stages.extract.engines import extract_pages
-from curation_assets.stages.extract.pages import Page
-from curation_assets.stages.extract.settings import Extract
+from curation_assets.io.extractors import Page, extract_pages
+from curation_assets.recipe.extract import Extract
 
 SHARED = Path(os.environ.get("CURATE_SHARED", Path(__file__).parents[2] / "shared"))
 LIBRARY = "trafilatura alone"

@@ -16,10 +16,10 @@ from pathlib import Path
 
 import polars as pl
 
+from curation_assets.io.examples import find_files, open_input, read_texts
+from curation_assets.io.readers.warc import read_warc
 from curation_assets.project import Project
-from curation_assets.stages.ingest.examples import find_files, open_input, read_texts
-from curation_assets.stages.ingest.readers.warc import read_warc
-from resources.workers import Workers
+from curation_assets.resources.workers import Workers
 
 SHARED = Path(os.environ.get("CURATE_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 LARGE_BYTES = int(os.environ.get("READING_BYTES", 10**9))

@@ -17,11 +17,11 @@ import numpy as np
 import polars as pl
 import psutil
 
-from curation_assets.graph.asset import Node
+from curation_assets.engine.asset import Node
+from curation_assets.models.fasttext import as_lines
 from curation_assets.project import Project, in_process
-from curation_assets.stages.scoring.evaluation import auc
-from curation_assets.stages.scoring.scorer import apply
-from curation_assets.text.fasttext_models import as_lines
+from curation_assets.stages.quality.evaluation import auc
+from curation_assets.stages.quality.scorer import apply
 
 DATA = Path(os.environ.get("CURATE_SHARED", Path(__file__).parents[2] / "shared")).absolute() / "data"
 POSITIVES = [str(DATA / f"text/{name}.jsonl.gz") for name in ("qa_instruct_llm", "qa_medquad", "wiki_en")]
@@ -67,16 +67,16 @@ def trained(bench):
     documents, good = labelled("quality_dclm", "label")
     for examples in (20, 100, 300, 100_000):
         model = bench.build(**qa, examples=examples)
-        facts, outside = model.facts, auc(apply(model.folder, documents), good)
+        stats, outside = model.stats, auc(apply(model.folder, documents), good)
         passed = "" if model.manifest.checks["learnt"].passed else " (fails its check)"
-        what = f"AUC from {facts['positives']:,} + {facts['negatives']:,} examples: held out, on DCLM's labels"
-        show(what, f"{facts['held_out_auc']:.3f}, {outside:.3f}{passed}")
+        what = f"AUC from {stats['positives']:,} + {stats['negatives']:,} examples: held out, on DCLM's labels"
+        show(what, f"{stats['held_out_auc']:.3f}, {outside:.3f}{passed}")
 
     def scored(min_words, keep_top):
         quality = {"classifier": "model", "keep_top": keep_top}
         run = bench.run({"model": qa}, rules={"min_words": min_words}, quality=quality)
         assert "classifiers/model" in run.reused
-        entrants = run.results[Node("web/filtered", "all")].artifact.facts["kept"]
+        entrants = run.results[Node("web/filtered", "all")].artifact.stats["kept"]
         return f"{run.processed.get('web/quality_scores', 0):,} of {entrants:,}"
 
     show("Documents scored: first run", scored(200, 0.3))
@@ -103,7 +103,7 @@ def pretrained(bench):
     compare_speed("pretrained", model.folder, bare, bench.crawl)
     with ProcessPoolExecutor(1, get_context("spawn")) as worker:
         held = worker.submit(memory_to_apply, model.folder).result()
-    sizes = (model.facts["bytes"], model.facts["folded_bytes"], held)
+    sizes = (model.stats["bytes"], model.stats["folded_bytes"], held)
     show("Pretrained model, MB: as published, folded, in a worker", ", ".join(f"{size / 1e6:.0f}" for size in sizes))
 
 
@@ -117,7 +117,7 @@ def perplexity(bench):
     start = time.process_time()
     model = bench.build(kind="perplexity", reference=POSITIVES)
     show(
-        f"Seconds to build a 5-gram model of {model.facts['languages']['other']['words']:,} words",
+        f"Seconds to build a 5-gram model of {model.stats['languages']['other']['words']:,} words",
         f"{time.process_time() - start:.1f}",
     )
     show("Perplexity MB/s", f"{speed(lambda: apply(model.folder, bench.crawl), bench.crawl['text']):.1f}")
@@ -129,8 +129,8 @@ def toxicity(bench):
     documents, toxic = labelled("toxicity_surge", "toxic")
     for name, side in (("toxic", toxic), ("civil", ~toxic)):
         documents.filter(side).select("text").write_ndjson(bench.folder / f"{name}.jsonl")
-    facts = bench.build(kind="fasttext", positives="toxic.jsonl", negatives="civil.jsonl").facts
-    show("Toxicity AUC on Surge's labels: fastText, on the fifth that it did not see", f"{facts['held_out_auc']:.3f}")
+    stats = bench.build(kind="fasttext", positives="toxic.jsonl", negatives="civil.jsonl").stats
+    show("Toxicity AUC on Surge's labels: fastText, on the fifth that it did not see", f"{stats['held_out_auc']:.3f}")
     if "--toxicity" in sys.argv:
         model = bench.build(kind="transformer", model="unitary/toxic-bert", label="toxic")
         show("Toxicity AUC on Surge's labels: unitary/toxic-bert", f"{auc(apply(model.folder, documents), toxic):.3f}")

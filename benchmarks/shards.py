@@ -15,8 +15,8 @@ import psutil
 
 from curation_assets.cli.output import print_table
 from curation_assets.project import Project, in_process
+from curation_assets.resources.workers import Workers
 from curation_assets.stages.shards.manifest import read_manifest
-from resources.workers import Workers
 
 TEXT = Path(os.environ.get("CURATE_SHARED", Path(__file__).parents[2] / "shared")) / "data/text"
 SOURCES = {  # The weight, and the files whose copies fill that share of the gigabyte.
@@ -84,7 +84,7 @@ def main() -> None:
                 run = project.run([asset], workers=workers, execute=in_process)
             built = [result.artifact for result in run.results.values() if result.computed]
             seconds = sum(artifact.manifest.seconds for artifact in built)
-            tokens = built[-1].facts["tokens"] if run.shards else sum(artifact.facts["tokens"] for artifact in built)
+            tokens = built[-1].stats["tokens"] if run.shards else sum(artifact.stats["tokens"] for artifact in built)
             name = f"mix and shard, {shard} a shard" if run.shards else "tokenise (GPT-2)"
             errors = share_errors(run.shards) if run.shards else [None, None]
             rows.append([name, tokens, seconds, usage["cpu"], tokens / seconds / 1e6, usage["peak"] / 1e9, *errors])

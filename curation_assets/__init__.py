@@ -2,10 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
+from curation_assets.resources.errors import CurateError, DamagedError, RecipeError
+
 if TYPE_CHECKING:
     from curation_assets.project import Project
 
-__all__ = ["Project"]
+__all__ = ["CurateError", "DamagedError", "Project", "RecipeError"]
 
 
 def __getattr__(name: str) -> Any:

@@ -9,8 +9,8 @@ from curation_assets.experiments.recording import experiment_specs
 from curation_assets.orchestration.assets import recipe_asset, session_resource, stage_asset
 from curation_assets.orchestration.jobs import SESSION, update_job
 from curation_assets.orchestration.outline import Outline
-from sensors.edits import recipe_sensor
-from sensors.snapshots import snapshot_schedule, snapshot_sensor
+from curation_assets.sensors.edits import recipe_sensor
+from curation_assets.sensors.snapshots import snapshot_schedule, snapshot_sensor
 
 
 def build_definitions(recipe: str | Path, store: str | Path = "data") -> dg.Definitions:

@@ -1,37 +1,30 @@
 """A recipe and its store: what the command line, Dagster and notebooks all work through."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import polars as pl
 
-from curation_assets.graph.asset import Node
-from curation_assets.graph.builder import Builder, Built, prepare_worker
-from curation_assets.graph.graph import Graph
-from curation_assets.graph.job import Progress
-from curation_assets.graph.planner import Planned, Planner
-from curation_assets.graph.upkeep import verify
-from curation_assets.graph.versions import CURRENT, Version, Versions
+from curation_assets.engine.asset import Node
+from curation_assets.engine.builder import Builder, Built, prepare_worker
+from curation_assets.engine.checks import failed_checks
+from curation_assets.engine.graph import Graph
+from curation_assets.engine.job import Progress
+from curation_assets.engine.maintenance import verify
+from curation_assets.engine.pipeline import Names, Pipeline, listed
+from curation_assets.engine.versions import CURRENT, Version
 from curation_assets.lineage.diff import Diff, diff
 from curation_assets.lineage.explain import Story, explain
 from curation_assets.lineage.views import VIEWS, answering, open_views
 from curation_assets.lineage.whatif import Outcome, whatif
-from curation_assets.orchestration.checks import failed_checks
 from curation_assets.orchestration.execution import through_dagster
-from curation_assets.recipe.loading import RecipeFile
-from curation_assets.recipe.schema import Cluster
-from resources.errors import CurateError, DamagedError, RecipeError, nearest
-from resources.store import Store
-from resources.workers import Workers
+from curation_assets.resources.errors import CurateError, DamagedError, RecipeError, nearest
+from curation_assets.resources.workers import Workers
 
 Execute = Callable[[Builder, Sequence[Node], set[Node]], None]
 """Builds nodes, given in a valid order, forcing those in the set."""
-
-Names = str | Iterable[str]
 
 
 @dataclass(frozen=True)
@@ -66,17 +59,13 @@ class Run:
         return built.artifact.folder if built else None
 
 
-def _listed(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
-
-
 def in_process(builder: Builder, nodes: Sequence[Node], forced: set[Node]) -> None:
     """Build without Dagster, and so without a trace in its history."""
     for node in nodes:
         builder.build(node, force=node in forced)
 
 
-def _mending(builder: Builder, work: Callable[[], None]) -> None:
+def _repairing(builder: Builder, work: Callable[[], None]) -> None:
     """A damaged file that the work comes upon is made again, once."""
     mended: set[Path] = set()
     while True:
@@ -90,40 +79,8 @@ def _mending(builder: Builder, work: Callable[[], None]) -> None:
             builder.planner.refresh()
 
 
-class Project:
-    """The recipe is read once; the inputs are listed anew for each plan and run."""
-
-    def __init__(self, recipe: str | Path | RecipeFile = "recipe.yaml", overrides: Names = ()) -> None:
-        """`recipe` is a file, or a folder with a recipe.yaml; `overrides` are as for `--set`."""
-        if not isinstance(recipe, RecipeFile):
-            path = Path(recipe).expanduser()
-            recipe = RecipeFile.read(path / "recipe.yaml" if path.is_dir() else path, _listed(overrides))
-        self.recipe_file = recipe
-
-    @cached_property
-    def store(self) -> Store:
-        return Store.open(self.recipe_file.store)
-
-    @property
-    def versions(self) -> Versions:
-        return Versions(self.store)
-
-    def planner(self) -> Planner:
-        return Planner(Graph(self.recipe_file, self.store))
-
-    def plan(self, assets: Names = (), snapshots: Names = ()) -> list[Planned]:
-        planner, current = self.planner(), self.versions.current()
-        targets = planner.targets(_listed(assets), _listed(snapshots))
-        return planner.plan(targets, current.addresses if current else {})
-
-    def workers(self, given: int | Workers | None = None) -> AbstractContextManager[Workers]:
-        """The workers given, which stay open; else new ones, so many or as the recipe says."""
-        chosen = self.recipe_file.recipe.workers if given is None else given
-        if isinstance(chosen, Cluster):
-            from resources.cluster import DaskWorkers
-
-            return DaskWorkers(chosen.dask)
-        return nullcontext(chosen) if isinstance(chosen, Workers) else Workers(chosen)
+class Project(Pipeline):
+    """Every operation on a recipe and its store."""
 
     def run(
         self,
@@ -140,10 +97,10 @@ class Project:
             if not self.versions.current():  # So there is work for certain.
                 pool.warm_up(prepare_worker)
             planner = self.planner()
-            targets = planner.targets(_listed(assets), _listed(snapshots))
+            targets = planner.targets(listed(assets), listed(snapshots))
             nodes = planner.with_ancestors(targets)
             builder = Builder(planner, pool, progress)
-            _mending(builder, lambda: execute(builder, nodes, set(targets) if force else set()))
+            _repairing(builder, lambda: execute(builder, nodes, set(targets) if force else set()))
             results = {node: builder.results.get(node) or builder.build(node) for node in nodes}
             return Run(results, self.versions.record(planner), failed_checks(planner, nodes))
 

@@ -6,8 +6,8 @@ from functools import partial
 from operator import call
 from typing import Any
 
-from resources.errors import CurateError, RecipeError
-from resources.workers import R, T, Workers
+from curation_assets.resources.errors import CurateError, RecipeError
+from curation_assets.resources.workers import R, T, Workers
 
 _LEAST_IN_FLIGHT = 8  # An adaptive cluster grows only when tasks are waiting.
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from resources.hashing import digest, file_digest
-from resources.store import Store
+from curation_assets.resources.hashing import digest, file_digest
+from curation_assets.resources.store import Store
 
 T = TypeVar("T")
 

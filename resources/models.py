@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from resources.errors import CurateError, RecipeError
-from resources.hashing import digest
-from resources.store import Store
+from curation_assets.resources.errors import CurateError, RecipeError
+from curation_assets.resources.hashing import digest
+from curation_assets.resources.store import Store
 
 _HUB_NAME = re.compile(r"(?P<repo>\w[\w.-]*(/[\w.-]+)?)(@(?P<revision>[\w.-]+))?(/(?P<file>.+))?")
 _FILE_SUFFIXES = {".bin", ".ftz", ".json", ".model", ".txt"}

@@ -14,8 +14,8 @@ from typing import Any
 import orjson
 import polars as pl
 
-from resources.errors import CurateError, DamagedError
-from resources.hashing import bytes_digest, digest, file_digest, table_digest
+from curation_assets.resources.errors import CurateError, DamagedError
+from curation_assets.resources.hashing import bytes_digest, digest, file_digest, table_digest
 
 FORMAT = 1
 _RECORD = b'{"checksum":"%b","record":%b}'

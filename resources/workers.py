@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from typing import Self, TypeVar
 
-from resources.errors import CurateError
+from curation_assets.resources.errors import CurateError
 
 T = TypeVar("T")
 R = TypeVar("R")

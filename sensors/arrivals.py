@@ -8,8 +8,8 @@ import dagster as dg
 from curation_assets.orchestration.listings import Stamps, built_stamps, list_sources, stamps_of
 from curation_assets.orchestration.outline import Outline
 from curation_assets.project import Project
-from curation_assets.stages.ingest.settings import Reading
-from curation_assets.stages.ingest.snapshots import has_marker
+from curation_assets.stages.read.settings import Reading
+from curation_assets.stages.read.snapshots import has_marker
 
 _SEEN = "dagster/listings/seen"
 

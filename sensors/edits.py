@@ -8,16 +8,16 @@ import dagster as dg
 from dagster._core.errors import DagsterUserCodeUnreachableError
 from dagster._core.remote_origin import GrpcServerCodeLocationOrigin
 
-from curation_assets.graph.artifact import Check
+from curation_assets.engine.artifact import Check
 from curation_assets.orchestration.assets import IS_VALID, RECIPE, read_outline
 from curation_assets.orchestration.history import MATCHES_RECIPE, matches_recipe, recorded
 from curation_assets.orchestration.instance import is_busy
 from curation_assets.orchestration.outline import Outline
 from curation_assets.orchestration.session import evaluation
 from curation_assets.project import Project
-from resources.hashing import digest
-from sensors.arrivals import observe
-from sensors.launching import launch
+from curation_assets.resources.hashing import digest
+from curation_assets.sensors.arrivals import observe
+from curation_assets.sensors.launching import launch
 
 _SLOWEST_POLL_SECONDS = 15
 

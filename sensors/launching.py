@@ -4,8 +4,8 @@ import dagster as dg
 
 from curation_assets.orchestration.jobs import UPDATE
 from curation_assets.orchestration.outline import Outline
-from resources.hashing import digest
-from sensors.arrivals import Arrivals
+from curation_assets.resources.hashing import digest
+from curation_assets.sensors.arrivals import Arrivals
 
 ATTEMPTS = 3
 _STATE = "curate/state"

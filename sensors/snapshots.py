@@ -9,8 +9,8 @@ from curation_assets.orchestration.instance import is_busy
 from curation_assets.orchestration.listings import built_stamps
 from curation_assets.orchestration.outline import Outline
 from curation_assets.project import Project
-from sensors.arrivals import observe
-from sensors.launching import launch
+from curation_assets.sensors.arrivals import observe
+from curation_assets.sensors.launching import launch
 
 
 def snapshot_sensor(recipe: Path, loaded: Outline, job: dg.JobDefinition) -> dg.SensorDefinition:

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from curation_assets.cli import main
 from curation_assets.project import Project, in_process
-from resources.workers import Workers
+from curation_assets.resources.workers import Workers
 
 
 @pytest.fixture(scope="session")

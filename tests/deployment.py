@@ -11,8 +11,8 @@ from curation_assets.definitions import build_definitions
 from curation_assets.orchestration.execution import through_dagster
 from curation_assets.orchestration.instance import open_instance
 from curation_assets.project import Project
-from resources.workers import Workers
-from sensors import arrivals
+from curation_assets.resources.workers import Workers
+from curation_assets.sensors import arrivals
 
 
 class Deployment:

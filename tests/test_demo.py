@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from curation_assets.cli import main
-from curation_assets.graph.rules import Stage
+from curation_assets.engine.rules import StageName
 from curation_assets.sample.writing import write_sample
 
 
@@ -20,7 +20,7 @@ def test_every_stage_removes_something_and_a_second_demo_computes_nothing(bench)
     assert first["failed_checks"] == {}
     assert list(Path(first["shards"]).glob("*.bin"))
     dropped = dict(bench.sql("SELECT coalesce(url, id), stage FROM decisions WHERE NOT kept"))
-    assert set(dropped.values()) == set(get_args(Stage))
+    assert set(dropped.values()) == set(get_args(StageName))
     assert dropped["https://deals.example.com/miracle-mop"] == "quality"
     assert dropped["https://forum.example.net/thread/88"] == "toxicity"
     assert len(bench.sql("SELECT DISTINCT reason FROM decisions WHERE source = 'web' AND stage = 'dedup'")) == 2

@@ -5,7 +5,7 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from curation_assets.stages.extract.blocks.forest import Forest
+from curation_assets.models.trees import Forest
 from curation_assets.stages.extract.blocks.scales import Values
 from curation_assets.text.buffers import Bytes
 

@@ -9,13 +9,13 @@ from urllib.parse import urlsplit
 import numpy as np
 import polars as pl
 
+from curation_assets.io.extractors import Page, extract_pages
+from curation_assets.recipe.extract import Extract
 from curation_assets.stages.extract.blocks import segments as s
 from curation_assets.stages.extract.blocks.features import Measures, measure
 from curation_assets.stages.extract.blocks.outline import outline
 from curation_assets.stages.extract.blocks.scales import Values
-from curation_assets.stages.extract.engines import extract_pages
-from curation_assets.stages.extract.pages import Page, parse
-from curation_assets.stages.extract.settings import Extract
+from curation_assets.stages.extract.pages import parse
 from training.labels import from_snippets, from_text
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from resources.errors import CurateError, nearest
-from resources.workers import collect_rarely
+from curation_assets.resources.errors import CurateError, nearest
+from curation_assets.resources.workers import collect_rarely
 
 
 class Commands(click.Group):

@@ -6,7 +6,7 @@ import click
 
 from curation_assets.cli.options import json_option, version_option, with_project
 from curation_assets.cli.output import echo, print_json, print_table
-from resources.errors import CurateError
+from curation_assets.resources.errors import CurateError
 
 if TYPE_CHECKING:
     from curation_assets.project import Project
@@ -23,7 +23,7 @@ def command(project: "Project", version: str, as_json: bool) -> None:
     found = project.version(version).artifacts(ITEMS)
     if not found:
         raise CurateError("this version was built without benchmarks: name them under `decontaminate` in the recipe")
-    benchmarks, folder = found[0].facts["benchmarks"], found[0].folder
+    benchmarks, folder = found[0].stats["benchmarks"], found[0].folder
     if as_json:
         print_json({"benchmarks": benchmarks, "folder": folder})
         return

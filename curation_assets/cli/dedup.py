@@ -6,7 +6,7 @@ import click
 
 from curation_assets.cli.options import json_option, snapshot_option, with_project, workers_option
 from curation_assets.cli.output import echo, print_json, print_table
-from resources.errors import RecipeError, nearest
+from curation_assets.resources.errors import RecipeError, nearest
 
 if TYPE_CHECKING:
     from curation_assets.project import Project
@@ -66,7 +66,7 @@ def _near_settings(project: "Project", chosen: tuple[str, ...]) -> dict[str, "Ne
 
 
 def _describe(near: "Near", audits: dict[str | None, "Audit"]) -> dict[str, Any]:
-    from curation_assets.stages.dedup.bands import match_probability, s_curve
+    from curation_assets.text.bands import match_probability, s_curve
 
     bands, rows = near.banding
     curve: list[dict[str, Any]] = [{"similarity": x, "probability": y} for x, y in s_curve(bands, rows, STEPS)]

@@ -10,7 +10,7 @@ import click
 
 from curation_assets.cli.options import json_option, with_project, workers_option
 from curation_assets.cli.output import echo, print_json, print_table, progress_bars
-from resources.errors import RecipeError
+from curation_assets.resources.errors import RecipeError
 
 if TYPE_CHECKING:
     from curation_assets.experiments.comparison import Comparison
@@ -33,7 +33,7 @@ class Experimenter:
         from curation_assets.experiments.lab import open_lab
         from curation_assets.experiments.plots import plot
         from curation_assets.experiments.recording import recorded
-        from resources.hashing import digest
+        from curation_assets.resources.hashing import digest
 
         store, recipe_file = self.project.store, self.project.recipe_file
         command += "".join(f" --set {override}" for override in recipe_file.overrides)
@@ -41,16 +41,16 @@ class Experimenter:
             result = recorded(lab, recipe_file, key, command, lambda: experiment(lab))
         path = self.plot or store.home / f"{key}-{digest(result)[:8]}.png"
         store.write(path, plot(result.comparison, path.suffix[1:].lower()))
-        sets = {name: artifact.facts for name, artifact in lab.sets.items()}
+        sets = {name: artifact.stats for name, artifact in lab.sets.items()}
         if self.as_json:
             work = {"computed": list(dict.fromkeys(lab.computed)), "trained": lab.trained, "reused": lab.reused}
             found = asdict(result)
             print_json(found.pop("comparison") | found | work | {"sets": sets, "plot": path})
             return
         click.echo(f"{lab.trained} proxy runs done, {lab.reused} reused. Plot: {path}", err=True)
-        for name, facts in sets.items():
-            if facts["skipped"]:
-                click.echo(f"{facts['skipped']:,} items of {name} are too short to look for, and not scored.", err=True)
+        for name, stats in sets.items():
+            if stats["skipped"]:
+                click.echo(f"{stats['skipped']:,} items of {name} are too short to look for, and not scored.", err=True)
         show(result)
 
 

@@ -7,7 +7,7 @@ import click
 
 from curation_assets.cli.options import json_option, version_option, with_project, workers_option
 from curation_assets.cli.output import echo, print_json
-from resources.errors import RecipeError
+from curation_assets.resources.errors import RecipeError
 
 if TYPE_CHECKING:
     from curation_assets.project import Project

@@ -11,7 +11,7 @@ from curation_assets.cli.output import echo, print_json, print_table
 
 if TYPE_CHECKING:
     from curation_assets.project import Project
-    from curation_assets.stages.privacy.purge import Purged
+    from curation_assets.takedowns.purge import Purged
 
 
 @click.command("gc")
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @with_project
 def command(project: "Project", yes: bool, dry_run: bool, purge: bool, as_json: bool) -> None:
     """List, and free, what no current or tagged version needs."""
-    from curation_assets.graph.upkeep import collect, find_garbage
+    from curation_assets.engine.maintenance import collect, find_garbage
 
     store = project.store
     with store.locked():
@@ -59,9 +59,9 @@ def command(project: "Project", yes: bool, dry_run: bool, purge: bool, as_json: 
 
 
 def _purge(project: "Project") -> "Purged":
-    from curation_assets.stages.privacy.holdings import enter
-    from curation_assets.stages.privacy.purge import purge
     from curation_assets.stages.privacy.takedowns import in_recipe
+    from curation_assets.takedowns.holdings import enter
+    from curation_assets.takedowns.purge import purge
 
     with project.workers() as workers:
         enter(project.store, workers, in_recipe(project.recipe_file), "from the recipe")

@@ -6,7 +6,7 @@ import click
 
 from curation_assets.cli.options import json_option
 from curation_assets.cli.output import echo, print_json
-from resources.errors import RecipeError, nearest
+from curation_assets.resources.errors import RecipeError, nearest
 
 
 @click.command("init")

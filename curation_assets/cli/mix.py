@@ -8,11 +8,11 @@ import click
 from curation_assets.cli.mix_search import search_command
 from curation_assets.cli.options import json_option, recipe_option
 from curation_assets.cli.output import echo, print_json, print_table
-from resources.errors import RecipeError
+from curation_assets.resources.errors import RecipeError
 
 if TYPE_CHECKING:
+    from curation_assets.recipe.mixture import Mixture
     from curation_assets.stages.mixture.allocation import Pool
-    from curation_assets.stages.mixture.settings import Mixture
 
 
 @click.group("mix", invoke_without_command=True)
@@ -48,8 +48,8 @@ def command(
     if context.invoked_subcommand:
         return
     from curation_assets.project import Project
+    from curation_assets.recipe.amounts import parse_amount
     from curation_assets.stages.mixture.allocation import check_names
-    from curation_assets.stages.mixture.amounts import parse_amount
     from curation_assets.stages.mixture.preview import measured_cells, preview, with_typed_pools
 
     try:
@@ -102,7 +102,7 @@ def _pairs(texts: tuple[str, ...], option: str) -> dict[str, str]:
 def _mixture(written: "Mixture | None", flags: dict[str, Any]) -> "Mixture":
     from pydantic import ValidationError
 
-    from curation_assets.stages.mixture.settings import Mixture
+    from curation_assets.recipe.mixture import Mixture
 
     keys = written.model_dump() if written else {}
     given = {name: value for name, value in flags.items() if value is not None}
@@ -117,7 +117,7 @@ def _mixture(written: "Mixture | None", flags: dict[str, Any]) -> "Mixture":
 
 
 def _print_phase(pools: list["Pool"]) -> None:
-    from curation_assets.stages.mixture.amounts import amount
+    from curation_assets.recipe.amounts import amount
 
     rows = [
         [

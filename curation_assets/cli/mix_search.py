@@ -6,7 +6,7 @@ import click
 
 from curation_assets.cli.experimenting import Experimenter, print_comparison, with_experimenter
 from curation_assets.cli.output import echo, print_table
-from resources.errors import RecipeError
+from curation_assets.resources.errors import RecipeError
 
 if TYPE_CHECKING:
     from curation_assets.experiments.search import Method, Search
@@ -36,7 +36,7 @@ def search_command(experimenter: Experimenter, method: "Method", trials: int | N
 
 
 def _show(found: "Search") -> None:
-    from curation_assets.stages.mixture.amounts import amount
+    from curation_assets.recipe.amounts import amount
 
     columns = [*found.baselines.values(), found.weights]
     rows = [[f"  {name}", *(f"{own[name]:.1%}" for own in columns), f"{n:.2f}"] for name, n in found.epochs.items()]

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from curation_assets.graph.asset import Node
-    from curation_assets.graph.job import Progress
+    from curation_assets.engine.asset import Node
+    from curation_assets.engine.job import Progress
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 

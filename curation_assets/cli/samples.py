@@ -6,7 +6,7 @@ import click
 
 from curation_assets.cli.options import json_option, version_option, with_project
 from curation_assets.cli.output import echo, print_json
-from resources.errors import CurateError, RecipeError
+from curation_assets.resources.errors import CurateError, RecipeError
 
 if TYPE_CHECKING:
     from curation_assets.project import Project

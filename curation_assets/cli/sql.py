@@ -10,7 +10,7 @@ import click
 
 from curation_assets.cli.options import json_option, version_option, with_project
 from curation_assets.cli.output import json_of, print_json, print_table, printable
-from resources.errors import RecipeError
+from curation_assets.resources.errors import RecipeError
 
 if TYPE_CHECKING:
     import polars as pl

@@ -8,12 +8,12 @@ import click
 
 from curation_assets.cli.options import json_option, with_project
 from curation_assets.cli.output import echo, print_json, print_table
-from resources.errors import RecipeError
+from curation_assets.resources.errors import RecipeError
 
 if TYPE_CHECKING:
     from curation_assets.project import Project
-    from curation_assets.stages.privacy.takedown_list import Kind, Takedown
-    from resources.workers import Workers
+    from curation_assets.resources.workers import Workers
+    from curation_assets.takedowns.takedown_list import Kind, Takedown
 
 _SHOWN = 40
 
@@ -36,9 +36,9 @@ def command(
 
     With no arguments, list the takedowns.
     """
-    from curation_assets.stages.privacy import takedown_list
-    from curation_assets.stages.privacy.holdings import enter
     from curation_assets.stages.privacy.takedowns import in_recipe
+    from curation_assets.takedowns import takedown_list
+    from curation_assets.takedowns.holdings import enter
 
     store, of_recipe = project.store, in_recipe(project.recipe_file)
     asked = _asked(project, documents, given, files, lift)
@@ -52,8 +52,8 @@ def command(
 
 
 def _asked(project: "Project", documents: tuple[str, ...], given: Any, files: bool, lift: bool) -> set["Takedown"]:
-    from curation_assets.stages.privacy.takedown_list import parse, read_files
-    from resources.catalog import literal
+    from curation_assets.resources.catalog import literal
+    from curation_assets.takedowns.takedown_list import parse, read_files
 
     kinds: dict[Kind, list[str]] = {kind: list(values) for kind, values in given.items()}
     if files:
@@ -68,7 +68,7 @@ def _asked(project: "Project", documents: tuple[str, ...], given: Any, files: bo
 
 
 def _lift(project: "Project", asked: set["Takedown"], of_recipe: list["Takedown"]) -> None:
-    from curation_assets.stages.privacy import takedown_list
+    from curation_assets.takedowns import takedown_list
 
     stored = takedown_list.stored(project.store)
     for refused, cause in (
@@ -82,7 +82,7 @@ def _lift(project: "Project", asked: set["Takedown"], of_recipe: list["Takedown"
 
 
 def _summary(project: "Project", workers: "Workers", takedowns: list["Takedown"]) -> dict[str, Any]:
-    from curation_assets.stages.privacy.holdings import Holdings
+    from curation_assets.takedowns.holdings import Holdings
 
     if not takedowns:
         return {"takedowns": [], "documents": [], "versions": []}

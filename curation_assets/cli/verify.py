@@ -19,7 +19,7 @@ def command(project: "Project", as_json: bool) -> None:
 
     Damaged files are removed, and the next run rebuilds just those. Exits with 1 if there are any.
     """
-    from curation_assets.graph.upkeep import verify
+    from curation_assets.engine.maintenance import verify
 
     with project.store.locked():
         found = verify(project.store)

@@ -11,12 +11,12 @@ import numpy as np
 from curation_assets.experiments.comparison import Comparison
 from curation_assets.experiments.lab import Lab, Variant
 from curation_assets.experiments.samples import quotas_of, shares_of
+from curation_assets.recipe.amounts import amount
+from curation_assets.recipe.experiments import Experiments
 from curation_assets.recipe.loading import RecipeFile
-from curation_assets.stages.experiments import Experiments
+from curation_assets.resources.errors import CurateError, RecipeError
 from curation_assets.stages.mixture.allocation import allocate
-from curation_assets.stages.mixture.amounts import amount
 from curation_assets.stages.mixture.caps import Floats, ratio
-from resources.errors import CurateError, RecipeError
 
 MAX_VARIANTS = 64
 _FIXED = ("experiments", "store", "workers")
@@ -72,14 +72,14 @@ def ablate(lab: Lab, recipes: Mapping[str, RecipeFile]) -> Ablation:
     comparison = lab.compare({name: (variants[name].corpus, quotas_of(own, budget)) for name, own in shares.items()})
     tried = []
     for name, variant in variants.items():
-        facts, epochs = variant.corpus.artifact.facts, budget / _single_pass(variant, shares[name])
-        tried.append(Tried(name, list(recipes[name].overrides), facts["tokens"], epochs, facts["overlapping"]))
+        stats, epochs = variant.corpus.artifact.stats, budget / _single_pass(variant, shares[name])
+        tried.append(Tried(name, list(recipes[name].overrides), stats["tokens"], epochs, stats["overlapping"]))
     return Ablation(tried, comparison)
 
 
 def _shares(name: str, variant: Variant) -> Floats:
     """Those of the real run. If the variant is too small for that, those that the weights ask for."""
-    overlaps = any(variant.corpus.artifact.facts["overlapping"].values())
+    overlaps = any(variant.corpus.artifact.stats["overlapping"].values())
     if not any(cell.tokens for cell in variant.cells):
         cause = "every document that it keeps overlaps an evaluation set" if overlaps else "it keeps no document"
         raise CurateError(f"no proxy can be trained on {name}: {cause}")

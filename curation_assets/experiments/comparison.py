@@ -7,7 +7,7 @@ from typing import Literal
 
 from curation_assets.experiments.estimates import Estimate, Interval
 from curation_assets.experiments.trials import Scores
-from curation_assets.stages.mixture.amounts import amount
+from curation_assets.recipe.amounts import amount
 
 Metric = Literal["bits_per_byte", "accuracy"]
 Verdict = Literal["baseline", "better", "worse", "noise", "identical"]

@@ -11,9 +11,9 @@ import polars as pl
 
 from curation_assets.experiments.samples import Corpus, Quotas, draw, quotas_of
 from curation_assets.experiments.trials import train
-from curation_assets.stages.experiments import Gpt, Ngram
+from curation_assets.recipe.experiments import Gpt, Ngram
+from curation_assets.resources.errors import CurateError
 from curation_assets.stages.mixture.caps import Floats
-from resources.errors import CurateError
 
 _STEP_SIZE, _SMOOTHING = 1.0, 1e-3  # The paper's.
 _ROUNDS = 20

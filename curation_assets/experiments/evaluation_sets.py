@@ -5,22 +5,22 @@ from collections.abc import Iterator, Sequence
 import orjson
 import polars as pl
 
+from curation_assets.engine.artifact import Output
+from curation_assets.engine.asset import Asset
+from curation_assets.engine.graph import Graph
+from curation_assets.engine.job import Job
 from curation_assets.experiments.multiple_choice import Question, Record, read_questions
-from curation_assets.graph.artifact import Output
-from curation_assets.graph.asset import Asset
-from curation_assets.graph.graph import Graph
-from curation_assets.graph.job import Job
+from curation_assets.io.examples import read_texts
+from curation_assets.io.fields import lookup
+from curation_assets.io.files import SourceFile
+from curation_assets.io.formats import TABLE_FORMATS, format_of
+from curation_assets.io.side_files import SideFile, side_files
+from curation_assets.recipe.experiments import EvaluationSet
+from curation_assets.resources.errors import CurateError, RecipeError, nearest
 from curation_assets.stages.decontaminate.index import build_index
 from curation_assets.stages.decontaminate.items import read_items
 from curation_assets.stages.decontaminate.settings import Decontaminate
-from curation_assets.stages.experiments import EvaluationSet
-from curation_assets.stages.ingest.examples import read_texts
-from curation_assets.stages.ingest.fields import lookup
-from curation_assets.stages.ingest.files import SourceFile
-from curation_assets.stages.ingest.formats import TABLE_FORMATS, format_of
-from curation_assets.stages.ingest.side_files import SideFile, side_files
-from curation_assets.stages.synthetic.rephrasing import passages
-from resources.errors import CurateError, RecipeError, nearest
+from curation_assets.stages.read.rephrasing import passages
 
 NGRAM, MIN_WORDS, _MAX_ITEMS = (Decontaminate.model_fields[key].default for key in ("ngram", "min_words", "max_items"))
 MAX_BYTES = 50_000_000
@@ -59,12 +59,12 @@ def evaluation_set(job: Job, files: Sequence[SideFile], settings: EvaluationSet)
     if len(index.sizes) == 1:
         raise CurateError(f"the evaluation set '{name}' has one item to score, too few to tell a difference from noise")
     tables = {**index._asdict(), "texts": texts.join(index.sizes, "item", how="semi", maintain_order="left")}
-    facts = {
+    stats = {
         "items": len(index.sizes),
         "skipped": texts["item"].n_unique() - len(index.sizes),
         "multiple_choice": not questions.is_empty(),
     }
-    return Output(tables={label: job.store.put(table) for label, table in tables.items()}, facts=facts)
+    return Output(tables={label: job.store.put(table) for label, table in tables.items()}, stats=stats)
 
 
 def _items(file: SourceFile, settings: EvaluationSet) -> Iterator[Question]:

@@ -8,29 +8,30 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from curation_assets.engine.artifact import Artifact
+from curation_assets.engine.asset import Node, library_version, plain
+from curation_assets.engine.builder import Builder
+from curation_assets.engine.graph import Graph
+from curation_assets.engine.job import Job, Progress
+from curation_assets.engine.planner import Planner
+from curation_assets.engine.selection import Batch
 from curation_assets.experiments.comparison import Comparison, compare
 from curation_assets.experiments.evaluation_sets import add_evaluation_set
 from curation_assets.experiments.passages import PASSAGES, add_passages
 from curation_assets.experiments.samples import Corpus, Quotas
 from curation_assets.experiments.trials import Trial
-from curation_assets.graph.artifact import Artifact
-from curation_assets.graph.asset import Node, library_version, plain
-from curation_assets.graph.builder import Builder
-from curation_assets.graph.graph import Graph
-from curation_assets.graph.job import Job, Progress
-from curation_assets.graph.planner import Planner
-from curation_assets.graph.selection import Batch
-from curation_assets.project import Project, _mending, in_process
+from curation_assets.project import Project, _repairing, in_process
+from curation_assets.recipe.experiments import Experiments, ExperimentsKey
 from curation_assets.recipe.loading import RecipeFile
-from curation_assets.stages.experiments import Experiments, ExperimentsKey
+from curation_assets.recipe.mixture import Mixture
+from curation_assets.recipe.training import Training
+from curation_assets.resources.errors import RecipeError
+from curation_assets.resources.hashing import digest
+from curation_assets.resources.store import Store
+from curation_assets.resources.workers import Workers
 from curation_assets.stages.mixture.allocation import Cell
 from curation_assets.stages.mixture.drawing import cells_of
-from curation_assets.stages.mixture.settings import Mixture
-from curation_assets.stages.mixture.tokens import Training, chosen_tokenizer
-from resources.errors import RecipeError
-from resources.hashing import digest
-from resources.store import Store
-from resources.workers import Workers
+from curation_assets.stages.tokens.stage import chosen_tokenizer
 
 PROXY_RUNS = "experiments/proxy_runs"
 _VERSION = 1
@@ -94,7 +95,7 @@ class Lab:
                 for name in own.manifest.tables:
                     own.table(name)
 
-        _mending(builder, build_and_check)
+        _repairing(builder, build_and_check)
         self.computed += [node.asset for node, built in builder.results.items() if built.computed]
         self.sets = {name: planner.built(asset.key, None) for name, asset in arguments["sets"].items()}
 
@@ -143,7 +144,7 @@ class Lab:
         ]
         scores = iter(self.run(trials))
         runs = {label: [next(scores) for _ in seeds] for label in samples}
-        multiple_choice = [name for name, artifact in self.sets.items() if artifact.facts["multiple_choice"]]
+        multiple_choice = [name for name, artifact in self.sets.items() if artifact.stats["multiple_choice"]]
         tokens = sum(map(sum, trials[0].quotas))
         return Comparison(settings.proxy, tokens, len(seeds), *compare(runs, settings.choosing, multiple_choice))
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
-from curation_assets.stages.experiments import EvaluationSet
-from curation_assets.stages.ingest.fields import ABSENT, lookup
-from resources.errors import CurateError, nearest
+from curation_assets.io.fields import ABSENT, lookup
+from curation_assets.recipe.experiments import EvaluationSet
+from curation_assets.resources.errors import CurateError, nearest
 
 Record = dict[str, Any]
 

@@ -10,17 +10,17 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from curation_assets.engine.artifact import Artifact, Output, Stats, total
+from curation_assets.engine.asset import Asset
+from curation_assets.engine.graph import Graph
+from curation_assets.engine.job import Job
+from curation_assets.engine.selection import Batch
 from curation_assets.experiments.evaluation_sets import MIN_WORDS, NGRAM
-from curation_assets.graph.artifact import Artifact, Facts, Output, total
-from curation_assets.graph.asset import Asset
-from curation_assets.graph.graph import Graph
-from curation_assets.graph.job import Job
-from curation_assets.graph.selection import Batch
+from curation_assets.recipe.mixture import Mixture
 from curation_assets.stages.decontaminate.scanning import Search, search
 from curation_assets.stages.mixture.caps import ratio
 from curation_assets.stages.mixture.drawing import CELL, cell_sizes
 from curation_assets.stages.mixture.ranks import Counts, rank
-from curation_assets.stages.mixture.settings import Mixture
 from curation_assets.stages.mixture.survey import Surveyed, corpus_sizes, survey
 from curation_assets.stages.mixture.validation import part_name
 
@@ -59,8 +59,8 @@ def passages(
     clean = sampled.filter("clean").drop("clean")
     share = ratio(tokens_by_cell(clean, len(sizes)).astype(float), tokens_by_cell(sampled, len(sizes)).astype(float))
     sizes = sizes.with_columns((pl.col("tokens") * share).round().cast(pl.Int64))
-    facts = {"passages": len(clean), "tokens": int(sizes["tokens"].sum()), "overlapping": total(c for _, c in found)}
-    return Output(tables={"passages": job.store.put(clean), "cells": job.store.put(sizes)}, facts=facts)
+    stats = {"passages": len(clean), "tokens": int(sizes["tokens"].sum()), "overlapping": total(c for _, c in found)}
+    return Output(tables={"passages": job.store.put(clean), "cells": job.store.put(sizes)}, stats=stats)
 
 
 def tokens_by_cell(passages: pl.DataFrame, cells: int) -> Counts:
@@ -71,7 +71,7 @@ def _sizes(part: Surveyed) -> pl.DataFrame:
     return cell_sizes(part.classified())
 
 
-def _sample(rates: pl.DataFrame, wanted: Search, task: tuple[Surveyed, Batch]) -> tuple[pl.DataFrame, Facts]:
+def _sample(rates: pl.DataFrame, wanted: Search, task: tuple[Surveyed, Batch]) -> tuple[pl.DataFrame, Stats]:
     """A part's sampled passages, and for each evaluation set the documents among them that overlap it."""
     part, batch = task
     cut = part.classified().join(rates, CELL, maintain_order="left").rename({"key": "document"})

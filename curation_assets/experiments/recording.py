@@ -17,10 +17,10 @@ from curation_assets.orchestration.jobs import cancellable, execute
 from curation_assets.orchestration.ledger import Ledger
 from curation_assets.orchestration.metadata import verbatim
 from curation_assets.orchestration.outline import Outline
+from curation_assets.recipe.experiments import ExperimentsKey
 from curation_assets.recipe.loading import RecipeFile
-from curation_assets.stages.automation import Operating
-from curation_assets.stages.experiments import ExperimentsKey
-from resources.errors import CurateError
+from curation_assets.recipe.operating import Operating
+from curation_assets.resources.errors import CurateError
 
 if TYPE_CHECKING:
     from curation_assets.experiments.ablation import Ablation
@@ -114,7 +114,7 @@ def _metadata(lab: Lab, key: str, result: "Ablation | Search") -> dict[str, dict
         shown["weights"] = dg.MetadataValue.md(verbatim(details["block"]))
     sampled = details.get("variants") or {"overlapping": details["overlapping"]}
     return {
-        **{set_key(name): dict(artifact.facts) for name, artifact in lab.sets.items()},
+        **{set_key(name): dict(artifact.stats) for name, artifact in lab.sets.items()},
         PASSAGES: {"details": dg.MetadataValue.json(sampled)},
         PROXY_RUNS: {
             "proxy": comparison.proxy,

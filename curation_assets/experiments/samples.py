@@ -10,17 +10,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from curation_assets.engine.artifact import Artifact
+from curation_assets.engine.job import Job
+from curation_assets.engine.selection import Batch
 from curation_assets.experiments.passages import tokens_by_cell
-from curation_assets.graph.artifact import Artifact
-from curation_assets.graph.job import Job
-from curation_assets.graph.selection import Batch
+from curation_assets.models.tokenizer import Ids, Tokenizer, load_tokenizer
+from curation_assets.resources.files import InputFile
 from curation_assets.stages.mixture.allocation import Allocation, Cell
 from curation_assets.stages.mixture.caps import Floats
 from curation_assets.stages.mixture.drawing import interleaved
 from curation_assets.stages.mixture.ranks import Counts, rank
-from curation_assets.stages.mixture.tokenizer import Ids, Tokenizer, load_tokenizer
 from curation_assets.stages.mixture.validation import part_name
-from resources.files import InputFile
 
 Quotas = list[list[int]]
 """Tokens to draw, by phase and cell."""

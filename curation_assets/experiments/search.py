@@ -15,8 +15,8 @@ from curation_assets.experiments.samples import quotas_of
 from curation_assets.experiments.trials import Trial
 from curation_assets.experiments.weights import Space
 from curation_assets.recipe.loading import RecipeFile
+from curation_assets.resources.errors import RecipeError
 from curation_assets.stages.mixture.caps import Floats
-from resources.errors import RecipeError
 
 Method = Literal["regmix", "doremi"]
 
@@ -72,7 +72,7 @@ def search(lab: Lab, recipe_file: RecipeFile, method: Method = "regmix", trials:
         space.budget,
         {name: weights[name] * space.budget / size for name, size in space.sizes.items()},
         {name: space.written(own) for name, own in baselines.items()},
-        variant.corpus.artifact.facts["overlapping"],
+        variant.corpus.artifact.stats["overlapping"],
         regression,
         lab.compare(samples),
     )

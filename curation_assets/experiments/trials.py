@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from curation_assets.engine.artifact import Artifact
 from curation_assets.experiments.samples import Corpus, Quotas, Sequences
-from curation_assets.graph.artifact import Artifact
-from curation_assets.stages.experiments import Gpt, Ngram
+from curation_assets.models.ngrams import NgramModel
+from curation_assets.models.tokenizer import Ids, Tokenizer
+from curation_assets.recipe.experiments import Gpt, Ngram
 from curation_assets.stages.mixture.ranks import Counts
-from curation_assets.stages.mixture.tokenizer import Ids, Tokenizer
-from curation_assets.text.ngram_model import NgramModel
 
 BLOCKS = 128
 """Scores are kept as sums over this many runs of items, which is enough to tell how much they vary."""

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from curation_assets.experiments.lab import Variant
 from curation_assets.experiments.samples import shares_of
+from curation_assets.recipe.amounts import amount
+from curation_assets.recipe.mixture import Mixture
+from curation_assets.resources.errors import RecipeError
 from curation_assets.stages.mixture.allocation import Allocation, allocate
-from curation_assets.stages.mixture.amounts import amount
 from curation_assets.stages.mixture.caps import Floats
-from curation_assets.stages.mixture.settings import Mixture
-from resources.errors import RecipeError
 
 _DIGITS = 4
 _MARGIN = 0.998  # Weights rounded to so many digits, and scaled to sum to 1, stay under the caps.

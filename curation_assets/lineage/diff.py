@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from curation_assets.graph.artifact import total
-from curation_assets.graph.planner import changes
-from curation_assets.graph.versions import Version
+from curation_assets.engine.artifact import total
+from curation_assets.engine.planner import changes
+from curation_assets.engine.versions import Version
 from curation_assets.lineage.views import SourceViews, open_views
 
 EXAMPLES = 3
@@ -49,7 +49,7 @@ def diff(first: Version, second: Version) -> Diff:
 
 
 def _drawn(version: Version) -> dict[str, int]:
-    pools = (pool for mixture in version.artifacts("mixture") for pool in mixture.facts["pools"])
+    pools = (pool for mixture in version.artifacts("mixture") for pool in mixture.stats["pools"])
     return total({pool["name"]: pool["tokens"]} for pool in pools)
 
 

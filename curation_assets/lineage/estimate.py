@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from curation_assets.graph.artifact import Artifact, total
-from curation_assets.graph.versions import Version
+from curation_assets.engine.artifact import Artifact, total
+from curation_assets.engine.versions import Version
 from curation_assets.lineage.funnel import funnel
 
 
@@ -25,7 +25,7 @@ def estimates(version: Version) -> Iterator[Estimate]:
         return
     ends = {source: funnel(version, source)[-1] for source in version.layouts}
     for source, layout in version.layouts.items():
-        read = total(artifact.facts for artifact in version.artifacts(layout.documents))
+        read = total(artifact.stats for artifact in version.artifacts(layout.documents))
         unit = "bytes" if read.get("sampled_bytes") else "files"
         if not 0 < read.get(f"sampled_{unit}", 0) < read.get(f"input_{unit}", 0):
             continue

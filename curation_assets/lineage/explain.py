@@ -6,15 +6,15 @@ from typing import Any
 import polars as pl
 from pydantic_core import from_json
 
-from curation_assets.graph.deciding import failures
-from curation_assets.graph.expressions import evaluate
-from curation_assets.graph.rules import Rule
-from curation_assets.graph.selection import Batch
-from curation_assets.graph.versions import Version
+from curation_assets.engine.deciding import failures
+from curation_assets.engine.expressions import evaluate
+from curation_assets.engine.rules import Rule
+from curation_assets.engine.selection import Batch
+from curation_assets.engine.versions import Version
 from curation_assets.lineage.lookup import Place, locate, locate_keys, verdicts
-from curation_assets.stages.dedup.urls import normalise_urls
+from curation_assets.resources.errors import CurateError, RecipeError
 from curation_assets.stages.shards.positions import document_at, parse_place, positions_of
-from resources.errors import CurateError, RecipeError
+from curation_assets.text.urls import normalise_urls
 
 Story = dict[str, Any]
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from curation_assets.graph.artifact import total
-from curation_assets.graph.versions import Version
-from resources.errors import DamagedError
+from curation_assets.engine.artifact import total
+from curation_assets.engine.versions import Version
+from curation_assets.resources.errors import DamagedError
 
 
 @dataclass(frozen=True)
@@ -18,18 +18,18 @@ class Level:
 
 
 def funnel(version: Version, source: str) -> list[Level]:
-    gates = [total(a.facts for a in version.artifacts(key)) for key in version.layouts[source].gates]
+    deciders = [total(a.stats for a in version.artifacts(key)) for key in version.layouts[source].deciders]
     levels: list[tuple[str, int, int, dict[str, int]]] = [
-        ("input", gates[0].get("in", 0), gates[0].get("left", {}).get("read", {}).get("bytes", 0), {})
+        ("input", deciders[0].get("in", 0), deciders[0].get("left", {}).get("read", {}).get("bytes", 0), {})
     ]
-    for facts in gates:
-        for stage, left in facts.get("left", {}).items():
-            dropped = facts["dropped"].get(stage, {})
+    for stats in deciders:
+        for stage, left in stats.get("left", {}).items():
+            dropped = stats["dropped"].get(stage, {})
             if stage == levels[-1][0]:
                 dropped = total([levels.pop()[3], dropped])
             if dropped or stage not in ("read", "extract"):
                 levels.append((stage, left["documents"], left["bytes"], dropped))
-    tokens = sum(artifact.facts.get("tokens", 0) for artifact in version.artifacts(f"{source}/tokens"))
+    tokens = sum(artifact.stats.get("tokens", 0) for artifact in version.artifacts(f"{source}/tokens"))
     rate = tokens / levels[-1][2] if tokens else None
     return [
         Level(stage, documents, left, None if rate is None else round(left * rate), dropped)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from curation_assets.graph.selection import Batch
-from curation_assets.graph.versions import Version
-from resources.errors import DamagedError
+from curation_assets.engine.selection import Batch
+from curation_assets.engine.versions import Version
+from curation_assets.resources.errors import DamagedError
 
 DOMAIN = r"^(?:[a-zA-Z][a-zA-Z0-9+.-]*:)?//(?:[^/?#@]*@)?(?:www\.)?([^/?#:]+)"
 EXCERPT = 400
@@ -50,7 +50,7 @@ def locate_keys(version: Version, keys: Iterable[int]) -> list[Place]:
 
 def verdicts(version: Version, batch: Batch) -> pl.DataFrame:
     """`key`, `stage` and `reason` for every document of a batch's part."""
-    keys = version.layouts[batch.source].gates
+    keys = version.layouts[batch.source].deciders
     parts = [version.artifact(key, batch.snapshot).parts[batch.part] for key in keys]
     first, *later = (version.store.read(part.tables["rows"], ["key", "stage", "reason"]) for part in parts)
     dropped = pl.concat(table.drop_nulls("stage") for table in [first, *later])

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from curation_assets.graph.artifact import total
-from curation_assets.graph.fields import field_columns, field_types
-from curation_assets.graph.versions import Version
+from curation_assets.engine.artifact import total
+from curation_assets.engine.fields import field_columns, field_types
+from curation_assets.engine.versions import Version
+from curation_assets.resources.catalog import connect, identifier, literal
+from curation_assets.resources.errors import CurateError, DamagedError, RecipeError
 from curation_assets.text.edits import apply_edits
-from resources.catalog import connect, identifier, literal
-from resources.errors import CurateError, DamagedError, RecipeError
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
@@ -66,7 +66,7 @@ def _views_in(query: str) -> list[str]:
 def _fields(version: Version) -> str:
     """SQL for users' fields, typed by all sources together: one may have an object where another has a word."""
     layouts = version.layouts.values()
-    seen = total(a.facts.get("fields", {}) for layout in layouts for a in version.artifacts(layout.documents))
+    seen = total(a.stats.get("fields", {}) for layout in layouts for a in version.artifacts(layout.documents))
     signals = [name for layout in layouts for name in layout.signals]
     taken = ["source", "snapshot", "id", "url", "text", "key", "file", "record", *signals]
     return "".join(f", {sql} AS {identifier(name)}" for name, sql in field_columns(field_types(seen), taken).items())
@@ -115,21 +115,25 @@ class SourceViews:
 
     def _verdict(self) -> tuple[str, str, str]:
         """SQL for the stage and the reason, and the joins that they need."""
-        gates = {f"g{n}": key for n, key in enumerate(self.layout.gates) if n}
-        joins = "".join(f" LEFT JOIN {self._scan(key)} {alias} ON {alias}.key = d.key" for alias, key in gates.items())
-        stage, reason = (f"coalesce({', '.join(f'{a}.{name}' for a in ['d', *gates])})" for name in ("stage", "reason"))
+        deciders = {f"g{n}": key for n, key in enumerate(self.layout.deciders) if n}
+        joins = "".join(
+            f" LEFT JOIN {self._scan(key)} {alias} ON {alias}.key = d.key" for alias, key in deciders.items()
+        )
+        stage, reason = (
+            f"coalesce({', '.join(f'{a}.{name}' for a in ['d', *deciders])})" for name in ("stage", "reason")
+        )
         return stage, reason, joins
 
     def outcomes(self) -> str:
         """What became of each document, for comparing versions."""
-        stage, reason, gates = self._verdict()
+        stage, reason, deciders = self._verdict()
         hashes = [f"{version}_hash" for version in reversed(self.layout.texts)]
         columns, joins = self._joins([*hashes, *{"tokens"} & set(self.layout.columns)])
         final = f"coalesce({', '.join(columns[name] for name in hashes)}) AS final_hash"
         verdict = f"{stage} IS NULL AS kept, {stage} || ': ' || {reason} AS verdict"
         tokens = f"{columns.get('tokens', 'NULL::INTEGER')} AS tokens"
         names = "d.key, d.snapshot, d.id, d.extracted_hash"
-        return f"SELECT {names}, {final}, {verdict}, {tokens} FROM {self.rows} d{gates}{joins}"
+        return f"SELECT {names}, {final}, {verdict}, {tokens} FROM {self.rows} d{deciders}{joins}"
 
     def decisions(self, fields: str) -> str:
         stage, reason, joins = self._verdict()
@@ -150,6 +154,6 @@ class SourceViews:
         text = "t.text"
         for edits in columns.values():
             text = f"apply_edits({text}, {edits})"
-        kept = f"SELECT key FROM {self._scan(next(reversed(self.layout.gates)))} WHERE stage IS NULL"
+        kept = f"SELECT key FROM {self._scan(next(reversed(self.layout.deciders)))} WHERE stage IS NULL"
         tables = f"{self._scan(self.layout.documents, 'text')} t JOIN {self.rows} d ON d.key = t.key{joins}"
         return f"SELECT {_NAMES}, {text} AS text{fields}, d.key FROM {tables} WHERE d.key IN ({kept})"

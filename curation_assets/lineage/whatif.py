@@ -7,17 +7,17 @@ from functools import partial
 
 import polars as pl
 
-from curation_assets.graph.asset import Node, plain
-from curation_assets.graph.deciding import failures
-from curation_assets.graph.graph import Graph
-from curation_assets.graph.layout import Layout
-from curation_assets.graph.planner import changes
-from curation_assets.graph.rules import Rule
-from curation_assets.graph.selection import Batch
-from curation_assets.graph.versions import Version
+from curation_assets.engine.asset import Node, plain
+from curation_assets.engine.deciding import failures
+from curation_assets.engine.graph import Graph
+from curation_assets.engine.layout import Layout
+from curation_assets.engine.planner import changes
+from curation_assets.engine.rules import Rule
+from curation_assets.engine.selection import Batch
+from curation_assets.engine.versions import Version
 from curation_assets.lineage.funnel import funnel
 from curation_assets.lineage.lookup import DOMAIN, Place, Sample, samples, verdicts
-from resources.errors import RecipeError
+from curation_assets.resources.errors import RecipeError
 
 TOP = 5
 _ROWS_AT_ONCE = 2_000_000
@@ -93,7 +93,7 @@ _TRY_IT = "try it with `curate run --set ...`, which leaves the current version 
 
 def _remeasured(version: Version, graph: Graph) -> list[str]:
     """The assets, deciders aside, whose own settings or inputs differ from the version's."""
-    gates = {key for flow in graph.flows.values() for key in list(flow.layout.gates)[1:]}
+    deciders = {key for flow in graph.flows.values() for key in list(flow.layout.deciders)[1:]}
     built = {node.asset for node in version.addresses} - {flow.layout.documents for flow in graph.flows.values()}
 
     def differs(node: Node) -> bool:
@@ -101,15 +101,15 @@ def _remeasured(version: Version, graph: Graph) -> list[str]:
             return node.asset not in built
         return version.artifact(*node).manifest.settings != graph.assets[node.asset].settings(node.snapshot)
 
-    return [key for key in graph.assets if key not in gates and any(map(differs, graph.nodes(key)))]
+    return [key for key in graph.assets if key not in deciders and any(map(differs, graph.nodes(key)))]
 
 
 def _fed_by(graph: Graph, remeasured: Sequence[str]) -> set[str]:
     """The measurers whose stored values no longer hold, even for the same documents."""
-    gates = {key for flow in graph.flows.values() for key in flow.layout.gates}
+    deciders = {key for flow in graph.flows.values() for key in flow.layout.deciders}
     stale: set[str] = set()
     for key, asset in graph.assets.items():
-        if key not in gates and (key in remeasured or stale.intersection(asset.parents)):
+        if key not in deciders and (key in remeasured or stale.intersection(asset.parents)):
             stale.add(key)
     return stale
 
@@ -204,8 +204,8 @@ def _effect(groups: pl.DataFrame, tokens_per_byte: float | None) -> Effect:
 
 
 def _unknown(old: Layout, new: Layout, remeasured: Sequence[str], gained: Effect, lost: Effect) -> Iterator[str]:
-    same = [old.gates.get(key) == rules for key, rules in new.gates.items()]
-    after = list(new.gates.values())[same.index(False) + 1 :] if False in same else []
+    same = [old.deciders.get(key) == rules for key, rules in new.deciders.items()]
+    after = list(new.deciders.values())[same.index(False) + 1 :] if False in same else []
     later = list(dict.fromkeys(rule.stage for rules in after for rule in rules))
     if gained.documents and later:
         yield f"Gained documents have not been through {', '.join(later)}, so fewer may reach the corpus."

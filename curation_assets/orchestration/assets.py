@@ -6,11 +6,13 @@ from typing import Any
 
 import dagster as dg
 
-from curation_assets.graph.artifact import Check
-from curation_assets.graph.asset import Node
-from curation_assets.graph.builder import Builder
-from curation_assets.graph.graph import Graph
-from curation_assets.graph.planner import Planner
+from curation_assets.engine.artifact import Check
+from curation_assets.engine.asset import Node
+from curation_assets.engine.builder import Builder
+from curation_assets.engine.graph import Graph
+from curation_assets.engine.pipeline import Pipeline
+from curation_assets.engine.planner import Planner
+from curation_assets.io.files import SourceFile
 from curation_assets.orchestration.history import MATCHES_RECIPE
 from curation_assets.orchestration.instance import fail_killed_run
 from curation_assets.orchestration.jobs import SESSION
@@ -18,10 +20,8 @@ from curation_assets.orchestration.ledger import Ledger
 from curation_assets.orchestration.listings import list_sources, note_built
 from curation_assets.orchestration.outline import Outline
 from curation_assets.orchestration.session import Session, outcome
-from curation_assets.project import Project
-from curation_assets.stages.automation import Operating
-from curation_assets.stages.ingest.files import SourceFile
-from resources.errors import CurateError
+from curation_assets.recipe.operating import Operating
+from curation_assets.resources.errors import CurateError
 
 RECIPE, IS_VALID = "recipe", "is_valid"
 
@@ -29,34 +29,34 @@ RECIPE, IS_VALID = "recipe", "is_valid"
 def session_resource(recipe: Path) -> dg.ResourceDefinition:
     @dg.resource(description="The recipe as the run found it, its store, locked, and its workers.")
     def session(context: dg.InitResourceContext) -> Iterator[Session]:
-        project, instance = Project(recipe), context.instance
+        pipeline, instance = Pipeline(recipe), context.instance
         assert instance is not None and context.run is not None
-        with project.workers() as workers, project.store.locked():
-            fail_killed_run(instance, project.store)
-            with Ledger(project.store).running(context.run.run_id):
-                planner = Planner(_graph_of_partitions(project, instance))
+        with pipeline.workers() as workers, pipeline.store.locked():
+            fail_killed_run(instance, pipeline.store)
+            with Ledger(pipeline.store).running(context.run.run_id):
+                planner = Planner(_graph_of_partitions(pipeline, instance))
                 opened = Session(Builder(planner, workers), Outline.of(planner.graph), instance, planner.targets())
                 opened.sync_partitions()
                 yield opened
-                if project.versions.record(planner):
+                if pipeline.versions.record(planner):
                     note_built(planner.graph)
 
     return session
 
 
-def _graph_of_partitions(project: Project, instance: dg.DagsterInstance) -> Graph:
+def _graph_of_partitions(pipeline: Pipeline, instance: dg.DagsterInstance) -> Graph:
     """Only of snapshots that have a partition, since the others may be half copied. A source with none takes all."""
-    recipe = project.recipe_file.recipe
+    recipe = pipeline.recipe_file.recipe
     listings: dict[str, dict[str, list[SourceFile]]] = {}
     assert isinstance(recipe, Operating)
-    for source, listing in list_sources(project.recipe_file, project.store).items():
+    for source, listing in list_sources(pipeline.recipe_file, pipeline.store).items():
         partitions = instance.get_dynamic_partitions(Outline(automation=recipe.automation).partitions(source))
         complete = {snapshot: files for snapshot, files in listing.items() if snapshot in partitions}
         if listing and not complete and recipe.automation.require_marker:
             raise CurateError(f"no snapshot of {source} has its {recipe.automation.marker} yet")
         if complete and not getattr(recipe.sources[source], "snapshots", ()):  # Those that the recipe names are a must.
             listings[source] = complete
-    return Graph(project.recipe_file, project.store, listings)
+    return Graph(pipeline.recipe_file, pipeline.store, listings)
 
 
 def stage_asset(outline: Outline, key: str) -> dg.AssetsDefinition:

@@ -9,7 +9,7 @@ from curation_assets.orchestration.instance import open_instance
 from curation_assets.orchestration.ledger import Ledger
 from curation_assets.orchestration.metadata import masked
 from curation_assets.orchestration.storage import compact
-from resources.store import Store
+from curation_assets.resources.store import Store
 
 
 def erase_excerpts(store: Store, documents: Iterable[str]) -> None:

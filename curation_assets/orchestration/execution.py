@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from curation_assets.graph.asset import Node
-from curation_assets.graph.builder import Builder, prepare_worker
-from curation_assets.graph.planner import Planner
-from curation_assets.orchestration.checks import node_checks
+from curation_assets.engine.asset import Node
+from curation_assets.engine.builder import Builder, prepare_worker
+from curation_assets.engine.checks import node_checks
+from curation_assets.engine.planner import Planner
 from curation_assets.orchestration.ledger import Ledger
 from curation_assets.orchestration.listings import note_built
 from curation_assets.orchestration.outline import Outline
-from resources.hashing import digest
+from curation_assets.resources.hashing import digest
 
 
 def through_dagster(builder: Builder, nodes: Sequence[Node], forced: set[Node]) -> None:

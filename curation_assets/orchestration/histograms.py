@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from curation_assets.graph.asset import Node
-from curation_assets.graph.layout import Layout
-from curation_assets.graph.planner import Planner
-from curation_assets.graph.rules import Rule
+from curation_assets.engine.asset import Node
+from curation_assets.engine.layout import Layout
+from curation_assets.engine.planner import Planner
+from curation_assets.engine.rules import Rule
 
 _MOST_RULES = 4
 _BINS = 30
@@ -26,9 +26,9 @@ _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": ope
 def rule_histograms(planner: Planner, node: Node, layout: Layout) -> dict[str, dg.MarkdownMetadataValue]:
     """For the thresholds that drop the most, over the decider's largest part."""
     artifact = planner.built(*node)
-    dropped = artifact.facts["dropped"]
-    rules = sorted(layout.gates[node.asset], key=lambda rule: -dropped.get(rule.stage, {}).get(rule.reason, 0))
-    part = max(artifact.parts, key=lambda name: artifact.parts[name].counts["in"])
+    dropped = artifact.stats["dropped"]
+    rules = sorted(layout.deciders[node.asset], key=lambda rule: -dropped.get(rule.stage, {}).get(rule.reason, 0))
+    part = max(artifact.parts, key=lambda name: artifact.parts[name].stats["in"])
 
     def drawn() -> Iterator[tuple[str, dg.MarkdownMetadataValue]]:
         for rule in rules:

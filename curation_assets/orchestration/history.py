@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import dagster as dg
 from dagster._core.definitions.data_version import CODE_VERSION_TAG, DATA_VERSION_TAG
 
-from curation_assets.graph.artifact import Check
-from curation_assets.graph.planner import changes
+from curation_assets.engine.artifact import Check
+from curation_assets.engine.planner import changes
 from curation_assets.orchestration.outline import AssetOutline, Outline
 
 MATCHES_RECIPE = "matches_recipe"

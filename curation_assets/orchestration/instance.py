@@ -13,8 +13,8 @@ from sqlalchemy.exc import OperationalError
 
 from curation_assets.orchestration.ledger import Ledger, dagster_home
 from curation_assets.orchestration.storage import PooledSqlite
-from resources.errors import CurateError
-from resources.store import Store
+from curation_assets.resources.errors import CurateError
+from curation_assets.resources.store import Store
 
 _UNCAPTURED = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
 

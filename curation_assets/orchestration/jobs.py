@@ -12,13 +12,13 @@ from typing import Any
 
 import dagster as dg
 
-from curation_assets.graph.asset import Node
-from curation_assets.graph.builder import Builder
+from curation_assets.engine.asset import Node
+from curation_assets.engine.builder import Builder
 from curation_assets.orchestration.instance import fail_killed_run, open_instance
 from curation_assets.orchestration.ledger import Ledger
 from curation_assets.orchestration.outline import Outline
 from curation_assets.orchestration.session import Session
-from resources.store import Store
+from curation_assets.resources.store import Store
 
 UPDATE = "update_corpus"
 SESSION = "curate"

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from resources.store import Store
+from curation_assets.resources.store import Store
 
 _KNOWN = "dagster/known"
 _RUNNING = "dagster/running"

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from curation_assets.graph.graph import Graph
+from curation_assets.engine.graph import Graph
+from curation_assets.io.files import SourceFile
 from curation_assets.recipe.loading import RecipeFile
-from curation_assets.stages.ingest.files import SourceFile
-from curation_assets.stages.ingest.settings import Reading
-from curation_assets.stages.ingest.snapshots import list_snapshots
-from resources.hashing import digest
-from resources.store import Store
+from curation_assets.resources.hashing import digest
+from curation_assets.resources.store import Store
+from curation_assets.stages.read.settings import Reading
+from curation_assets.stages.read.snapshots import list_snapshots
 
 Stamps = dict[str, dict[str, str]]
 """By source and snapshot, a digest of the listing."""

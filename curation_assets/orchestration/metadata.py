@@ -8,17 +8,17 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
-from curation_assets.graph.artifact import Artifact, Facts
-from curation_assets.graph.asset import Node
-from curation_assets.graph.builder import Built
-from curation_assets.graph.layout import Layout
-from curation_assets.graph.planner import Planner
-from curation_assets.graph.versions import Versions
+from curation_assets.engine.artifact import Artifact, Stats
+from curation_assets.engine.asset import Node
+from curation_assets.engine.builder import Built
+from curation_assets.engine.layout import Layout
+from curation_assets.engine.planner import Planner
+from curation_assets.engine.versions import Versions
 from curation_assets.lineage.funnel import funnel
 from curation_assets.orchestration.histograms import rule_histograms
+from curation_assets.resources.errors import DamagedError
+from curation_assets.resources.store import Store, Table
 from curation_assets.stages.privacy.spans import mask
-from resources.errors import DamagedError
-from resources.store import Store, Table
 
 _SAMPLE_ROWS = 6
 _SAMPLE_COLUMNS = 12
@@ -31,13 +31,13 @@ _MASKED: dict[str, str] = {}
 
 def describe(planner: Planner, node: Node, built: Built, settings: Mapping[str, Any]) -> dict[str, Any]:
     artifact, flow = built.artifact, planner.graph.flows.get(node.asset.partition("/")[0])
-    manifest, facts = artifact.manifest, artifact.facts
-    shown: dict[str, Any] = {"rows in": facts["in"]} if "in" in facts else {}
-    if flow and node.asset in flow.layout.gates:
+    manifest, stats = artifact.manifest, artifact.stats
+    shown: dict[str, Any] = {"rows in": stats["in"]} if "in" in stats else {}
+    if flow and node.asset in flow.layout.deciders:
         shown |= _verdicts(planner, node, flow.layout)
     elif stored := _rows(artifact):
         shown["rows out"] = sum(table.rows for table in stored.values())
-    others = {name: value for name, value in facts.items() if name not in _SHOWN_APART}
+    others = {name: value for name, value in stats.items() if name not in _SHOWN_APART}
     shown |= {name.replace("_", " "): value for name, value in others.items() if isinstance(value, int | float)}
     shown |= {"reused": not built.computed, "seconds": round(manifest.seconds, 3)}
     if built.processed:
@@ -59,16 +59,16 @@ def verbatim(text: str) -> str:
 
 
 def _verdicts(planner: Planner, node: Node, layout: Layout) -> dict[str, Any]:
-    gates = list(layout.gates)
-    place, facts = gates.index(node.asset), planner.built(*node).facts
-    before = planner.built(gates[max(0, place - 1)], node.snapshot).facts
-    drops = [(stage, why, count) for stage, reasons in facts["dropped"].items() for why, count in reasons.items()]
+    deciders = list(layout.deciders)
+    place, stats = deciders.index(node.asset), planner.built(*node).stats
+    before = planner.built(deciders[max(0, place - 1)], node.snapshot).stats
+    drops = [(stage, why, count) for stage, reasons in stats["dropped"].items() for why, count in reasons.items()]
     rate = _token_rate(planner, layout.source)
     shown = {
-        "rows out": facts["kept"],
-        "keep rate": round(facts["kept"] / max(1, facts["in"]), 4),
+        "rows out": stats["kept"],
+        "keep rate": round(stats["kept"] / max(1, stats["in"]), 4),
         "tokens in (estimated)": round(_bytes_left(before) * rate),
-        "tokens out (estimated)": round(_bytes_left(facts) * rate),
+        "tokens out (estimated)": round(_bytes_left(stats) * rate),
     }
     table = pl.DataFrame(drops, ["stage", "reason", "documents"], orient="row")
     if drops:
@@ -76,8 +76,8 @@ def _verdicts(planner: Planner, node: Node, layout: Layout) -> dict[str, Any]:
     return shown | rule_histograms(planner, node, layout)
 
 
-def _bytes_left(facts: Facts) -> int:
-    last: Facts = next(reversed(facts["left"].values()), {})
+def _bytes_left(stats: Stats) -> int:
+    last: Stats = next(reversed(stats["left"].values()), {})
     return int(last.get("bytes", 0))
 
 
@@ -111,7 +111,7 @@ def _contents(planner: Planner, node: Node, artifact: Artifact, layout: Layout |
     read = (planner.artifact(Node(layout.documents, snapshot)) for snapshot in snapshots)
     if (documents := next((found.parts[name] for found in read if found and name in found.parts), None)) is None:
         return shown
-    if node.asset in layout.gates:
+    if node.asset in layout.deciders:
         rows = rows.filter(pl.col("stage").ne_missing("takedown")).select("key", "stage", "reason")
         sample = rows.unique(["stage", "reason"], keep="first", maintain_order=True).head(_SAMPLE_ROWS)
         sample = sample.join(_starts(store, documents.tables["text"]), "key", maintain_order="left")

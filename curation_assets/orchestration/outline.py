@@ -6,16 +6,16 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from curation_assets.graph.graph import Graph
-from curation_assets.orchestration.checks import declared_checks
+from curation_assets.engine.checks import declared_checks
+from curation_assets.engine.graph import Graph
 from curation_assets.orchestration.listings import list_sources
 from curation_assets.recipe.loading import RecipeFile
-from curation_assets.stages.automation import Automation, Operating
-from curation_assets.stages.ingest.settings import Reading
-from curation_assets.stages.ingest.snapshots import ONLY_SNAPSHOT
-from resources.errors import CurateError
-from resources.hashing import digest
-from resources.store import Store
+from curation_assets.recipe.operating import Automation, Operating
+from curation_assets.resources.errors import CurateError
+from curation_assets.resources.hashing import digest
+from curation_assets.resources.store import Store
+from curation_assets.stages.read.settings import Reading
+from curation_assets.stages.read.snapshots import ONLY_SNAPSHOT
 
 _LAST_GOOD = "dagster/outline"
 # These have the sources' files among their own arguments, while a code version must follow from the recipe alone.

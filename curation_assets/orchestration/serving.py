@@ -14,10 +14,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from curation_assets.engine.pipeline import Pipeline
 from curation_assets.orchestration.instance import is_busy, open_instance
 from curation_assets.orchestration.ledger import dagster_home
-from curation_assets.project import Project
-from resources.errors import CurateError
+from curation_assets.resources.errors import CurateError
 
 _PATIENCE_SECONDS = 20
 _WORKSPACE = """\
@@ -26,10 +26,10 @@ load_from:
 """
 
 
-def serve(project: Project, host: str, port: int, ready: Callable[[str], None]) -> None:
+def serve(pipeline: Pipeline, host: str, port: int, ready: Callable[[str], None]) -> None:
     """Until SIGINT, SIGTERM or SIGHUP. Dagster's own output goes to a log in the store."""
-    project.recipe_file.recipe  # noqa: B018  A wrong recipe is refused, as by any other command.
-    port, store = _free_port(host, port), project.store
+    pipeline.recipe_file.recipe  # noqa: B018  A wrong recipe is refused, as by any other command.
+    port, store = _free_port(host, port), pipeline.store
     folder = store.home / "dagster" / "ui"
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
@@ -46,7 +46,7 @@ def serve(project: Project, host: str, port: int, ready: Callable[[str], None]) 
             link = Path(stack.enter_context(tempfile.TemporaryDirectory()), "dagster")
             link.symlink_to(home)
             home = link
-        server = stack.enter_context(_dagster_dev(project, home, folder, host, port))
+        server = stack.enter_context(_dagster_dev(pipeline, home, folder, host, port))
         while server.poll() is None and not _answers(host, port):
             time.sleep(0.2)
         if server.poll() is None:
@@ -56,11 +56,13 @@ def serve(project: Project, host: str, port: int, ready: Callable[[str], None]) 
 
 
 @contextmanager
-def _dagster_dev(project: Project, home: Path, folder: Path, host: str, port: int) -> Iterator[subprocess.Popen[bytes]]:
+def _dagster_dev(
+    pipeline: Pipeline, home: Path, folder: Path, host: str, port: int
+) -> Iterator[subprocess.Popen[bytes]]:
     """In a process group of its own, so that all its children, runs too, end with it."""
     environment = os.environ | {
-        "CURATE_RECIPE": str(project.recipe_file.path),
-        "CURATE_STORE": str(project.store.root),
+        "CURATE_RECIPE": str(pipeline.recipe_file.path),
+        "CURATE_STORE": str(pipeline.store.root),
         "DAGSTER_HOME": str(home),
         "DAGSTER_DISABLE_TELEMETRY": "1",
     }

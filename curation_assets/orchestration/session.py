@@ -9,10 +9,10 @@ import dagster as dg
 from dagster._core.definitions import data_version as tags
 from dagster._core.events import AssetMaterializationPlannedData
 
-from curation_assets.graph.artifact import Check
-from curation_assets.graph.asset import Node
-from curation_assets.graph.builder import Builder
-from curation_assets.orchestration.checks import asset_checks
+from curation_assets.engine.artifact import Check
+from curation_assets.engine.asset import Node
+from curation_assets.engine.builder import Builder
+from curation_assets.engine.checks import asset_checks
 from curation_assets.orchestration.history import MATCHES_RECIPE, matches_recipe, recorded
 from curation_assets.orchestration.metadata import describe, verbatim
 from curation_assets.orchestration.outline import Outline

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 from ruamel.yaml import YAML
 
-from curation_assets.graph.versions import Version
+from curation_assets.engine.versions import Version
 from curation_assets.lineage.funnel import funnel
 
 _PRIVATE_KEYS = re.compile(r"storage_options|takedown.*|endpoint|base_url|api_key.*|headers")

@@ -9,8 +9,8 @@ from typing import IO, Any
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem, make_path_posix
 
-from curation_assets.stages.ingest.credentials import conceal
-from resources.errors import CurateError, RecipeError
+from curation_assets.io.credentials import conceal
+from curation_assets.resources.errors import CurateError, RecipeError
 
 CARD = "README.md"
 

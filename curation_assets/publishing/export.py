@@ -9,14 +9,14 @@ from typing import IO
 
 import polars as pl
 
-from curation_assets.graph.layout import Layout
-from curation_assets.graph.selection import Batch
-from curation_assets.graph.versions import Version
+from curation_assets.engine.layout import Layout
+from curation_assets.engine.selection import Batch
+from curation_assets.engine.versions import Version
 from curation_assets.publishing.card import Exported, dataset_card
 from curation_assets.publishing.destination import CARD, Destination
-from curation_assets.stages.privacy.holdings import refuse_if_held
-from resources.errors import CurateError, RecipeError, nearest
-from resources.workers import Workers
+from curation_assets.resources.errors import CurateError, RecipeError, nearest
+from curation_assets.resources.workers import Workers
+from curation_assets.takedowns.holdings import refuse_if_held
 
 SUFFIXES = {"parquet": ".parquet", "jsonl": ".jsonl.gz"}
 

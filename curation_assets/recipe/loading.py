@@ -16,7 +16,7 @@ from pydantic_core import ErrorDetails
 from curation_assets.recipe.schema import Recipe, Source, recipe_model
 from curation_assets.recipe.settings import SOURCE_KEYS
 from curation_assets.recipe.yaml import MAX_BYTES, line_of, parse
-from resources.errors import RecipeError, nearest
+from curation_assets.resources.errors import RecipeError, nearest
 
 PRESETS = Path(__file__).parent / "presets"
 # One word, a list, a mapping or a quoted string. Anything else is text as typed, or YAML would cut SQL at `#` or `:`.

@@ -1,15 +1,13 @@
 """The whole recipe: the keys below, and those that stages register."""
 
-import importlib
-import pkgutil
 from functools import cache
 from typing import Annotated, Any, cast
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, create_model
 
-from curation_assets import stages
-from curation_assets.graph.expressions import checked_sql
+from curation_assets.recipe.registry import load_stages
 from curation_assets.recipe.settings import RECIPE_KEYS, SOURCE_KEYS, Name, Settings
+from curation_assets.recipe.sql import checked_sql
 
 
 def _switched_on(conditions: Any) -> Any:
@@ -55,8 +53,7 @@ def _last_first(blocks: list[type[Settings]]) -> list[type[Settings]]:
 
 @cache
 def recipe_model() -> type[Recipe]:
-    for module in pkgutil.walk_packages(stages.__path__, f"{stages.__name__}."):
-        importlib.import_module(module.name)
+    load_stages()
     source: Any = create_model("Source", __base__=(*_last_first(SOURCE_KEYS), Source), __doc__=Source.__doc__)
     bases: Any = (*_last_first(RECIPE_KEYS), Recipe)
     fields: Any = {"sources": (dict[Name, source], Field(min_length=1))}

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 from pydantic_core import PydanticCustomError
 
-from resources.errors import nearest
+from curation_assets.resources.errors import nearest
 
 
 class Settings(BaseModel):

@@ -6,7 +6,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
-from resources.errors import RecipeError
+from curation_assets.resources.errors import RecipeError
 
 MAX_BYTES = 256_000
 MAX_VALUES = 100_000

@@ -12,7 +12,7 @@ import polars as pl
 import pyarrow as pa
 
 from curation_assets.recipe.yaml import parse
-from resources.errors import RecipeError
+from curation_assets.resources.errors import RecipeError
 
 _HERE = Path(__file__).parent
 _PAGE = """<!doctype html>

@@ -8,9 +8,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import polars as pl
 import pytest
 
-from curation_assets.graph.asset import Node
+from curation_assets.engine.asset import Node
+from curation_assets.resources.errors import CurateError
 from curation_assets.stages.decontaminate import stage
-from resources.errors import CurateError
 
 QUESTION = (
     "Mira's ferry carries 1,200 passengers across the strait every morning, and she says "
@@ -147,7 +147,7 @@ def test_a_document_is_scanned_once_for_each_benchmark(bench, prose):
     def scanned(*overrides):
         result = bench.run(set=overrides)
         (part,) = result.results[Node("web/benchmark_overlaps", "all")].artifact.parts.values()
-        return part.counts["scanned"], result
+        return part.stats["scanned"], result
 
     added = "decontaminate.benchmarks.other=other.jsonl"
     counts, result = scanned(added)

@@ -6,9 +6,9 @@ import json
 import polars as pl
 import pytest
 
+from curation_assets.io.examples import find_files
+from curation_assets.resources.errors import CurateError
 from curation_assets.stages.decontaminate.items import read_items
-from curation_assets.stages.ingest.examples import find_files
-from resources.errors import CurateError
 
 HEADER = ["question", "right", "wrong", "answer"]
 ROWS = [

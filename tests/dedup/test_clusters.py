@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from curation_assets.graph.asset import Node
-from curation_assets.stages.ingest import tasks
-from resources.errors import RecipeError
+from curation_assets.engine.asset import Node
+from curation_assets.resources.errors import RecipeError
+from curation_assets.stages.read import tasks
 
 EVERY_LAYER = {"url": True, "repositories": True, "lines": {"max_count": 1}, "passages": True}
 
@@ -66,7 +66,7 @@ def test_half_similar_pairs_stay(bench, texts):
     ]
     assert {texts.jaccard(*pair) for pair in pairs} == {0.5}
     run = bench.source([text for pair in pairs for text in pair], dedup=True).run()
-    assert clusters(run).facts["candidates"] > 0
+    assert clusters(run).stats["candidates"] > 0
     assert len(bench.corpus()) == 400
 
 
@@ -170,17 +170,17 @@ def test_fifty_thousand_nearly_identical_texts(bench, texts):
     text = texts.text()
     manifest = clusters(bench.source((f"{text} {n}" for n in range(50_000)), dedup=True).run())
     assert len(bench.corpus()) == 1
-    assert (manifest.facts["largest_cluster"], manifest.facts["overflows"]) == (50_000, 0)
+    assert (manifest.stats["largest_cluster"], manifest.stats["overflows"]) == (50_000, 0)
     assert not manifest.checks["no_giant_cluster"].passed
 
 
 def test_full_buckets_are_reported(bench, texts):
     text = texts.text()
     bench.source([f"{text} {texts.text(14)}" for _ in range(60)], dedup=True)
-    assert clusters(bench.run()).facts["overflows"] == 0
+    assert clusters(bench.run()).stats["overflows"] == 0
     manifest = clusters(bench.run(set=["sources.web.dedup.near.max_comparisons=5"]))
-    assert manifest.facts["overflows"] > 40
-    assert manifest.facts["near_duplicates"] == 0
+    assert manifest.stats["overflows"] > 40
+    assert manifest.stats["near_duplicates"] == 0
     assert manifest.checks["no_giant_cluster"].passed
 
 
@@ -189,7 +189,7 @@ def test_a_threshold_edit_signs_nothing_again(bench, texts):
     bench.source([text, texts.varied(text, 1)], dedup=True).run()
     run = bench.run(set=["sources.web.dedup.near.threshold=0.99"])
     assert run.computed == ["web/duplicate_clusters", "web/deduplicated"]
-    assert {"threshold": 0.99, "bands": 4, "rows": 28, "near_duplicates": 0}.items() <= clusters(run).facts.items()
+    assert {"threshold": 0.99, "bands": 4, "rows": 28, "near_duplicates": 0}.items() <= clusters(run).stats.items()
 
 
 @pytest.mark.parametrize(("scope", "expected"), [("snapshot", None), ("source", "0")])

@@ -3,10 +3,10 @@ import polars as pl
 import pytest
 from pydantic import ValidationError
 
-from curation_assets.stages.dedup.bands import choose_bands, match_probability, s_curve
-from curation_assets.stages.dedup.minhash import SEED, Shingling, minhashes, shingles, sign
 from curation_assets.stages.dedup.settings import Near
 from curation_assets.stages.dedup.verify import Search
+from curation_assets.text.bands import choose_bands, match_probability, s_curve
+from curation_assets.text.minhash import SEED, Shingling, minhashes, shingles, sign
 
 
 @pytest.mark.parametrize("count", [7, 112, 130])

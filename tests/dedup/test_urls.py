@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from curation_assets.stages.dedup.urls import normalise_urls
+from curation_assets.text.urls import normalise_urls
 
 
 @pytest.mark.parametrize(

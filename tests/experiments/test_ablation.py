@@ -2,7 +2,7 @@ import pytest
 
 from curation_assets.experiments.ablation import variants_of
 from curation_assets.experiments.lab import PROXY_RUNS
-from resources.errors import CurateError, RecipeError
+from curation_assets.resources.errors import CurateError, RecipeError
 from tests.prose import prose
 
 LENGTHS = "sources.web.drop_if.short=length(text) < 0,length(text) < 400"

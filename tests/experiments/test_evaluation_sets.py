@@ -7,8 +7,8 @@ import pytest
 
 from curation_assets.experiments import evaluation_sets
 from curation_assets.experiments.trials import encode, score
-from curation_assets.stages.mixture.tokenizer import BYTES, Tokenizer
-from resources.errors import CurateError
+from curation_assets.models.tokenizer import BYTES, Tokenizer
+from curation_assets.resources.errors import CurateError
 from tests.prose import prose
 
 QUESTIONS = [(prose(seed, 1)[:-1] + "?", ["2", "one, or none", "1"], seed % 3) for seed in range(3)]
@@ -61,7 +61,7 @@ def test_texts_come_from_any_field_and_short_ones_are_not_scored(study):
     records = [{"problem": prose(1), "solution": prose(2)}, {"problem": "Why?", "solution": "No."}]
     records.append({"problem": prose(3), "solution": prose(4)})
     assert read(study, "a.jsonl", records, text="solution")["text"].to_list() == [prose(2), prose(4)]
-    assert study.lab.sets["set"].facts["skipped"] == 1
+    assert study.lab.sets["set"].stats["skipped"] == 1
     assert read(study, "a.jsonl", records, text=["problem", "solution"])["text"][0] == f"{prose(1)}\n{prose(2)}"
 
 

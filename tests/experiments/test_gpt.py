@@ -2,8 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from curation_assets.stages.experiments import Gpt
-from curation_assets.stages.mixture.tokenizer import BYTES, Tokenizer
+from curation_assets.models.tokenizer import BYTES, Tokenizer
+from curation_assets.recipe.experiments import Gpt
 from tests.prose import prose
 
 pytestmark = pytest.mark.slow

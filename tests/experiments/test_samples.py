@@ -4,8 +4,8 @@ import pytest
 
 from curation_assets.experiments.passages import SURPLUS
 from curation_assets.experiments.samples import draw, quotas_of, shares_of
+from curation_assets.recipe.mixture import Mixture
 from curation_assets.stages.mixture.allocation import Cell, allocate
-from curation_assets.stages.mixture.settings import Mixture
 from tests.prose import prose
 
 
@@ -68,7 +68,7 @@ def test_documents_that_overlap_any_evaluation_set_are_left_out(study):
 
 def test_the_validation_split_is_not_trained_on(study):
     text = study.recipe(mixture={"validation": 0.5}).trained_on()
-    held_out = study.bench.run().version.artifact("mixture").facts["validation"]["web"]["documents"]
+    held_out = study.bench.run().version.artifact("mixture").stats["validation"]["web"]["documents"]
     assert held_out and text.count("<|endoftext|>") == 60 - held_out
 
 

@@ -6,7 +6,7 @@ import pytest
 from curation_assets.experiments.doremi import reweighted
 from curation_assets.experiments.regmix import Regression, propose
 from curation_assets.recipe.yaml import parse
-from resources.errors import RecipeError
+from curation_assets.resources.errors import RecipeError
 from tests.prose import prose
 
 TRIALS = ("regmix", 12)
@@ -47,7 +47,7 @@ def test_the_pasted_block_runs_under_the_caps(study, method):
     found = study.search(method, 12)
     assert 1.15 < max(found.epochs.values()) <= 1.2
     run = study.bench.run(set=[f"mixture={json.dumps(mixture | parse(found.block, 'the block'))}"])
-    planned = {pool["name"]: pool["planned_share"] for pool in run.version.artifact("mixture").facts["pools"]}
+    planned = {pool["name"]: pool["planned_share"] for pool in run.version.artifact("mixture").stats["pools"]}
     assert planned == pytest.approx(found.weights, abs=1e-3)
 
 

@@ -1,7 +1,7 @@
-from curation_assets.stages.extract.declarations import Declarations, declarations
-from curation_assets.stages.extract.engines import extract_pages
-from curation_assets.stages.extract.pages import Page, parse
-from curation_assets.stages.extract.settings import Extract
+from curation_assets.io.extractors import Declarations, Page, extract_pages
+from curation_assets.recipe.extract import Extract
+from curation_assets.stages.extract.declarations import declarations
+from curation_assets.stages.extract.pages import parse
 
 
 def declared(html):

@@ -2,9 +2,9 @@ import hashlib
 
 import pytest
 
-from curation_assets.stages.extract.engines import ENGINES, MAX_BYTES, extract_pages, fingerprint
-from curation_assets.stages.extract.pages import Page
-from curation_assets.stages.extract.settings import Extract
+from curation_assets.io.extractors import Page, extract_pages
+from curation_assets.recipe.extract import Extract
+from curation_assets.stages.extract.engines import ENGINES, MAX_BYTES, fingerprint
 
 
 @pytest.fixture(params=ENGINES)

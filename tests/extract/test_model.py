@@ -1,11 +1,12 @@
 import numpy as np
 import polars as pl
 
+from curation_assets.io.extractors import Page, extract_pages
+from curation_assets.recipe.extract import Extract
 from curation_assets.stages.extract.blocks.model import load_model
 from curation_assets.stages.extract.blocks.outline import outline
-from curation_assets.stages.extract.engines import BLOCKS_MODEL, extract_pages
-from curation_assets.stages.extract.pages import Page, parse
-from curation_assets.stages.extract.settings import Extract
+from curation_assets.stages.extract.engines import BLOCKS_MODEL
+from curation_assets.stages.extract.pages import parse
 from training.blocks import train
 from training.boosting import as_forest, grow
 from training.examples import read_examples, site_of

@@ -5,12 +5,13 @@ import random
 import numpy as np
 import pytest
 
+from curation_assets.io.extractors import Page
 from curation_assets.stages.extract.blocks.features import measure
 from curation_assets.stages.extract.blocks.model import load_model
 from curation_assets.stages.extract.blocks.outline import outline
 from curation_assets.stages.extract.blocks.render import render
 from curation_assets.stages.extract.engines import BLOCKS_MODEL
-from curation_assets.stages.extract.pages import Page, parse
+from curation_assets.stages.extract.pages import parse
 
 
 def cut(html):

@@ -6,8 +6,8 @@ import socket
 
 import pytest
 
-from resources.cluster import DaskWorkers
-from resources.errors import CurateError
+from curation_assets.resources.cluster import DaskWorkers
+from curation_assets.resources.errors import CurateError
 from tests.faults.projects import shard_bytes, write_project
 
 dask = pytest.importorskip("dask")

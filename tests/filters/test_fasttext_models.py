@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
 
-from curation_assets.text.fasttext_models import as_lines, load_model, model_labels, predict
-from resources.errors import CurateError
+from curation_assets.models.fasttext import as_lines, load_model, model_labels, predict
+from curation_assets.resources.errors import CurateError
 
 
 def test_text_after_line_breaks_and_end_markers_is_read(language_model):

@@ -1,9 +1,9 @@
 import polars as pl
 import pytest
 
+from curation_assets.resources.errors import RecipeError
 from curation_assets.stages.filters.identifiers import identify, known_labels
 from curation_assets.stages.filters.language_codes import Tag, resolve
-from resources.errors import RecipeError
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from resources.errors import CurateError
+from curation_assets.resources.errors import CurateError
 
 MEASURERS = {"web/language_scores", "web/rule_signals", "web/cleaned_lines", "web/cleaned_signals"}
 

@@ -13,6 +13,6 @@ def test_a_pilot_foretells_the_whole(bench):
     assert "core-hours" in bench.cli("plan").stdout
     whole = bench.run(set=["sources.web.sample=1"]).version
     assert estimate["documents"] == pytest.approx(240, rel=0.05)
-    assert estimate["tokens"] == pytest.approx(whole.artifact("shards").facts["tokens"], rel=0.05)
+    assert estimate["tokens"] == pytest.approx(whole.artifact("shards").stats["tokens"], rel=0.05)
     assert estimate["disk_bytes"] > 2 * estimate["tokens"]
     assert estimate["core_hours"] > 0

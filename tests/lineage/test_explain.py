@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from resources.errors import CurateError
+from curation_assets.resources.errors import CurateError
 from tests.prose import prose
 
 QUESTION = (

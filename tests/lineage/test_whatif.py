@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from resources.errors import RecipeError
+from curation_assets.resources.errors import RecipeError
 from tests.prose import prose
 
 MIN_WORDS = "sources.web.rules.min_words"

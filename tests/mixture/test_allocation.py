@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from curation_assets.recipe.amounts import amount, parse_amount
+from curation_assets.recipe.mixture import Mixture
+from curation_assets.resources.errors import RecipeError
 from curation_assets.stages.mixture.allocation import Cell, allocate, check_names
-from curation_assets.stages.mixture.amounts import amount, parse_amount
-from curation_assets.stages.mixture.settings import Mixture
-from resources.errors import RecipeError
 
 T = 10**12
 FRONTIER = [Cell("web", 15 * T), Cell("code", 2 * T), Cell("maths", 4 * T // 10)]

@@ -2,10 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from curation_assets.recipe.mixture import Mixture
+from curation_assets.resources.errors import RecipeError
 from curation_assets.stages.mixture.drawing import draw_documents
 from curation_assets.stages.mixture.ranks import find_cuts, rank
-from curation_assets.stages.mixture.settings import Mixture
-from resources.errors import RecipeError
 
 
 def corpus(**lengths):

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from curation_assets.stages.mixture.tokenizer import BYTES, Tokenizer, special_tokens, token_columns
-from resources.errors import CurateError, RecipeError
+from curation_assets.models.tokenizer import BYTES, Tokenizer, special_tokens, token_columns
+from curation_assets.resources.errors import CurateError, RecipeError
 
 TEXTS = ["plain", "", " a <|endoftext|> b<|endoftext|>", "é日本語 🎈\x00\r\n\t ", "x" * 5000]
 

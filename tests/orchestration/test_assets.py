@@ -6,7 +6,7 @@ import dagster as dg
 import pytest
 
 from curation_assets.definitions import build_definitions
-from curation_assets.orchestration.checks import counts_add_up, failed_checks
+from curation_assets.engine.checks import counts_add_up, failed_checks
 from curation_assets.orchestration.metadata import verbatim
 from curation_assets.orchestration.outline import Outline
 from curation_assets.sample.writing import write_sample
@@ -109,10 +109,10 @@ def test_no_text_escapes_its_fence():
 
 
 def test_counts_that_do_not_add_up_fail():
-    facts = {"in": 5, "kept": 3, "dropped": {"rules": {"short": 2}}}
-    assert counts_add_up(facts, {"kept": 5}).passed
-    assert not counts_add_up(facts, {"kept": 6}).passed
-    assert not counts_add_up(facts | {"kept": 2}, None).passed
+    stats = {"in": 5, "kept": 3, "dropped": {"rules": {"short": 2}}}
+    assert counts_add_up(stats, {"kept": 5}).passed
+    assert not counts_add_up(stats, {"kept": 6}).passed
+    assert not counts_add_up(stats | {"kept": 2}, None).passed
 
 
 def test_a_keep_rate_that_jumps_or_leaves_its_bounds_fails_whatever_comes_after(deployment):

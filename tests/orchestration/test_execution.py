@@ -6,9 +6,9 @@ import time
 import dagster as dg
 import pytest
 
-from curation_assets.graph.builder import Builder
+from curation_assets.engine.builder import Builder
 from curation_assets.orchestration.instance import open_instance
-from resources.errors import CurateError, RecipeError
+from curation_assets.resources.errors import CurateError, RecipeError
 
 RUN = """
 import sys
@@ -19,7 +19,7 @@ print("dagster" in sys.modules)
 """
 HANG = """
 import signal, time
-from curation_assets.graph.builder import Builder
+from curation_assets.engine.builder import Builder
 signal.signal(signal.SIGINT, signal.default_int_handler)
 Builder._compute = lambda *_: (print(flush=True), time.sleep(60))
 """

@@ -1,6 +1,6 @@
 import pytest
 
-from resources.errors import RecipeError
+from curation_assets.resources.errors import RecipeError
 
 LETTER = "Thank you for writing to us about the garden. For more, write to ann@example.org"
 DIRECTORY = "Ann ann@example.org (212) 555-0123, Bob bob@example.org (212) 555-0124"

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from curation_assets.graph.upkeep import verify
+from curation_assets.engine.maintenance import verify
+from curation_assets.resources.errors import CurateError
+from curation_assets.resources.workers import Workers
 from curation_assets.stages import mixture
-from curation_assets.stages.privacy.sketches import resembling, sketch
-from resources.errors import CurateError
-from resources.workers import Workers
+from curation_assets.takedowns.sketches import resembling, sketch
 
 
 def prose(seed, words=200):

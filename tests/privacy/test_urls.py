@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from resources.errors import CurateError
+from curation_assets.resources.errors import CurateError
 
 HOSTS = """\ufeff# Hosts\r
 127.0.0.1 localhost localhost.localdomain\r

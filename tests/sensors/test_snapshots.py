@@ -3,9 +3,9 @@ import shutil
 import dagster as dg
 import pytest
 
-from resources.errors import RecipeError
-from sensors.launching import ATTEMPTS
-from tests.ingest.conftest import s3  # noqa: F401
+from curation_assets.resources.errors import RecipeError
+from curation_assets.sensors.launching import ATTEMPTS
+from tests.read.conftest import s3  # noqa: F401
 
 
 def ticks(deployment, count):

@@ -7,8 +7,8 @@ from ruamel.yaml import YAML
 
 from curation_assets.publishing.card import shareable
 from curation_assets.publishing.export import Export, export
-from resources.workers import Workers
-from tests.ingest.conftest import s3  # noqa: F401
+from curation_assets.resources.workers import Workers
+from tests.read.conftest import s3  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("no_processes")
 

@@ -4,12 +4,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from curation_assets.graph.asset import Node
+from curation_assets.engine.asset import Node
+from curation_assets.resources.errors import RecipeError
 from curation_assets.stages.shards import shuffle, writing
 from curation_assets.stages.shards.manifest import read_manifest
 from curation_assets.stages.shards.positions import document_at, parse_place, positions_of
 from curation_assets.stages.shards.reading import ShardReader
-from resources.errors import RecipeError
 
 MIXTURE = {"tokens": "40K", "weights": {"web": 0.6, "code": 0.4}}
 
@@ -185,7 +185,7 @@ def test_samples_are_decoded_from_the_shards(project):
 def test_the_synthetic_cap_goes_by_the_sources_key(project):
     mixture = MIXTURE | {"max_synthetic": 0.1, "redistribute": True}
     run = project(code={"synthetic": True}, mixture=mixture).run()
-    shares = [pool["share"] for pool in run.results[Node("mixture")].artifact.facts["pools"]]
+    shares = [pool["share"] for pool in run.results[Node("mixture")].artifact.stats["pools"]]
     assert shares == pytest.approx([0.1, 0.9], abs=0.002)
 
 

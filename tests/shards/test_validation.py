@@ -1,12 +1,12 @@
 import polars as pl
 import pytest
 
-from curation_assets.graph.asset import Node
+from curation_assets.engine.asset import Node
+from curation_assets.resources.errors import RecipeError
 from curation_assets.stages.mixture import validation
 from curation_assets.stages.mixture.validation import is_held_out
 from curation_assets.stages.shards.manifest import read_manifest
-from resources.errors import RecipeError
-from tests.scoring.conftest import chat  # noqa: F401
+from tests.quality.conftest import chat  # noqa: F401
 
 
 def phases(rows):
@@ -51,7 +51,7 @@ def test_near_duplicates_in_any_source_are_kept_out_of_training(bench, decoded):
     run = bench.run()
     train, held = phases(decoded(run.shards))
     assert (train, len(held)) == ({*far, "other words"}, 31)
-    assert run.results[Node("validation")].artifact.facts["sources"]["other"]["near_duplicates"] == 31
+    assert run.results[Node("validation")].artifact.stats["sources"]["other"]["near_duplicates"] == 31
 
 
 @pytest.mark.parametrize("split", ["web", "anew", "again"])

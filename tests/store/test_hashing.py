@@ -1,6 +1,6 @@
 import polars as pl
 
-from resources.hashing import table_digest
+from curation_assets.resources.hashing import table_digest
 
 
 def test_a_digest_follows_the_rows_and_not_their_layout():

@@ -5,9 +5,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from resources.errors import CurateError, RecipeError
-from resources.models import locate_model
-from resources.store import Store
+from curation_assets.resources.errors import CurateError, RecipeError
+from curation_assets.resources.models import locate_model
+from curation_assets.resources.store import Store
 
 CHECKSUM = hashlib.sha256(b"weights").hexdigest()
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from resources.store import FORMAT
+from curation_assets.resources.store import FORMAT
 from tests.prose import prose
 
 DOCUMENTS = [prose(n, 4 + n) for n in range(8)]

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from resources.errors import CurateError
-from resources.workers import Workers
+from curation_assets.resources.errors import CurateError
+from curation_assets.resources.workers import Workers
 
 
 def test_a_task_that_kills_its_worker_once_is_retried_and_twice_is_an_error(tmp_path):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from curation_assets.lineage.report.survey import Rows, Survey
-from resources.catalog import identifier, literal
+from curation_assets.resources.catalog import identifier, literal
 
 # Neutral names for groups of people, which toxicity models are known to mistake for abuse.
 IDENTITY_TERMS = (

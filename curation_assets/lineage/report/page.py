@@ -6,14 +6,14 @@ from typing import Any
 import orjson
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from curation_assets.graph.versions import Version, Versions
+from curation_assets.engine.checks import version_checks
+from curation_assets.engine.versions import Version, Versions
 from curation_assets.lineage.funnel import funnel, size
 from curation_assets.lineage.lookup import locate_keys, samples
 from curation_assets.lineage.report import plots
 from curation_assets.lineage.report.audit import audits
 from curation_assets.lineage.report.survey import Survey
 from curation_assets.lineage.views import open_views
-from curation_assets.orchestration.checks import version_checks
 
 
 def render(version: Version) -> str:
@@ -65,7 +65,7 @@ def _source(version: Version, survey: Survey) -> dict[str, Any]:
 
 
 def _facts(version: Version, key: str) -> dict[str, Any]:
-    return next((artifact.facts for artifact in version.artifacts(key)), {})
+    return next((artifact.stats for artifact in version.artifacts(key)), {})
 
 
 def _number(value: float | None) -> str:

@@ -13,8 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from curation_assets.graph.rules import Rule
-from curation_assets.stages.dedup import bands
+from curation_assets.engine.rules import Rule
+from curation_assets.text import bands
 
 BLUE, RED = "#3d6fb4", "#c8452f"
 _STYLE: dict[Any, Any] = {
@@ -71,11 +71,11 @@ def _histogram(axes: Axes, column: pl.Series, rules: Sequence[Rule]) -> None:
 
 
 @rc_context(_STYLE)
-def s_curve(facts: Mapping[str, Any]) -> Markup:
+def s_curve(stats: Mapping[str, Any]) -> Markup:
     figure = Figure((4, 2.6), layout="constrained")
     axes = figure.add_subplot(xlabel="Jaccard similarity", ylabel="chance of being compared")
-    axes.plot(*zip(*bands.s_curve(facts["bands"], facts["rows"], 100), strict=True), color=BLUE)
-    axes.axvline(facts["threshold"], color=RED, linewidth=1)
+    axes.plot(*zip(*bands.s_curve(stats["bands"], stats["rows"], 100), strict=True), color=BLUE)
+    axes.axvline(stats["threshold"], color=RED, linewidth=1)
     return _svg(figure)
 
 

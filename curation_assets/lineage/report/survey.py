@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from curation_assets.graph.versions import Version
+from curation_assets.engine.versions import Version
 from curation_assets.lineage.lookup import DOMAIN
 from curation_assets.lineage.views import SourceViews
+from curation_assets.resources.catalog import identifier, literal
 from curation_assets.stages.privacy.spans import mask
-from resources.catalog import identifier, literal
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import orjson
 import polars as pl
 
-from curation_assets.stages.ingest.examples import open_input
-from curation_assets.stages.ingest.files import SourceFile
-from curation_assets.stages.ingest.formats import TABLE_FORMATS, format_of, read_rows, sniff
-from curation_assets.stages.ingest.readers.delimited import delimited_cells
-from curation_assets.stages.ingest.records import BadRecord, DamagedFile
-from resources.errors import CurateError, nearest
+from curation_assets.io.examples import open_input
+from curation_assets.io.files import SourceFile
+from curation_assets.io.formats import TABLE_FORMATS, format_of, read_rows, sniff
+from curation_assets.io.readers.delimited import delimited_cells
+from curation_assets.io.records import BadRecord, DamagedFile
+from curation_assets.resources.errors import CurateError, nearest
 
 _QUESTIONS = ("question", "query", "prompt", "problem", "stem", "goal", "ctx", "sentence", "premise", "input", "text")
 _IDS = ("id", "task_id", "question_id", "uid")

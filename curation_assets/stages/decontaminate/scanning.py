@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from curation_assets.graph.artifact import Artifact, Output, Part
-from curation_assets.graph.job import Job
-from curation_assets.graph.measuring import recall
-from curation_assets.graph.selection import Batch
+from curation_assets.engine.artifact import Artifact, Output, Part
+from curation_assets.engine.job import Job
+from curation_assets.engine.measuring import recall
+from curation_assets.engine.selection import Batch
+from curation_assets.io.side_files import SideFile
+from curation_assets.resources.errors import CurateError
+from curation_assets.resources.hashing import digest, table_digest
+from curation_assets.resources.store import Table
 from curation_assets.stages.decontaminate.index import Index, build_index
 from curation_assets.stages.decontaminate.items import read_items
 from curation_assets.stages.decontaminate.overlaps import OVERLAP, Scanned, Sought, overlaps, scan, strongest
-from curation_assets.stages.ingest.side_files import SideFile
-from resources.errors import CurateError
-from resources.hashing import digest, table_digest
-from resources.store import Table
 
 VERSION = 2
 TEXTS = ("extracted_text", "text")
@@ -49,7 +49,7 @@ def benchmark_index(
     tables = {label: job.store.put(table) for label, table in {**index._asdict(), "items": items.records}.items()}
     counts = {"items": len(items.records), "skipped": len(items.records) - len(index.sizes)}
     return Output(
-        tables=tables, facts=counts | {"short": index.short_items["item"].n_unique(), "ngrams": len(index.ngrams)}
+        tables=tables, stats=counts | {"short": index.short_items["item"].n_unique(), "ngrams": len(index.ngrams)}
     )
 
 
@@ -86,9 +86,9 @@ def benchmark_overlaps(
 ) -> Output:
     """The benchmark items that each document overlaps. A document is scanned for each benchmark only once."""
     parts = job.each_part(partial(_scan_part, Search(indexes, ngram, min_words), job.force), documents)
-    scanned = [part.counts["scanned"] for part in job.fresh or ()]
+    scanned = [part.stats["scanned"] for part in job.fresh or ()]
     job.processed = sum(max(counts.values()) for counts in scanned)
-    return Output(parts, facts={"overlaps": sum(part.tables["overlaps"].rows for part in parts.values())})
+    return Output(parts, stats={"overlaps": sum(part.tables["overlaps"].rows for part in parts.values())})
 
 
 def _scan_part(wanted: Search, force: bool, batch: Batch) -> Part:
@@ -123,4 +123,4 @@ def _scan_part(wanted: Search, force: bool, batch: Batch) -> Part:
                 found.append(remembered.with_columns(benchmark=pl.lit(name)))
         scanned[name] = len(missing)
     table = pl.concat(found).sort("key", "benchmark", "item")
-    return Part({"overlaps": store.put(table), **tables}, table_digest(table), counts={"scanned": scanned})
+    return Part({"overlaps": store.put(table), **tables}, table_digest(table), stats={"scanned": scanned})

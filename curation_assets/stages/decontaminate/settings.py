@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
+from curation_assets.io.side_files import SidePath
 from curation_assets.recipe.settings import Name, Settings, Share, recipe_keys
-from curation_assets.stages.ingest.side_files import SidePath
 
 _MODES = {"gpt3": {"ngram": 13, "min_overlap": 0.0}, "llama3": {"ngram": 8, "min_overlap": 0.5}}
 

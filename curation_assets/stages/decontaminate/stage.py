@@ -5,14 +5,16 @@ from typing import Any
 import orjson
 import polars as pl
 
-from curation_assets.graph.artifact import Artifact, Check, Output, Part
-from curation_assets.graph.asset import Asset
-from curation_assets.graph.flow import Flow
-from curation_assets.graph.graph import Graph
-from curation_assets.graph.job import Job
-from curation_assets.graph.rules import Rule
-from curation_assets.graph.selection import Batch
-from curation_assets.graph.steps import DECONTAMINATED, Step, corpus_stage, source_stage
+from curation_assets.engine.artifact import Artifact, Check, Output, Part
+from curation_assets.engine.asset import Asset
+from curation_assets.engine.flow import Flow
+from curation_assets.engine.graph import Graph
+from curation_assets.engine.job import Job
+from curation_assets.engine.rules import Rule
+from curation_assets.engine.selection import Batch
+from curation_assets.engine.stages import DECONTAMINATED, Stage, corpus_stage, source_stage
+from curation_assets.io.side_files import side_files
+from curation_assets.resources.catalog import literal
 from curation_assets.stages.decontaminate.overlaps import IS_COPY, without_common_phrases
 from curation_assets.stages.decontaminate.scanning import (
     TEXTS,
@@ -23,8 +25,6 @@ from curation_assets.stages.decontaminate.scanning import (
     search,
 )
 from curation_assets.stages.decontaminate.settings import Decontaminate, DecontaminateKey
-from curation_assets.stages.ingest.side_files import side_files
-from resources.catalog import literal
 
 ITEMS = "benchmark_items"
 _SIGNALS = {
@@ -67,7 +67,7 @@ def contamination(job: Job, overlaps: Artifact, indexes: dict[str, Artifact], ma
     return Output(
         {name: flagged.get(name, clean) for name in tables},
         {"leaks": job.store.put(leaks.drop("part"))},
-        facts={"documents": dict(leaks.group_by("benchmark").agg(pl.col("key").n_unique()).sort("benchmark").rows())},
+        stats={"documents": dict(leaks.group_by("benchmark").agg(pl.col("key").n_unique()).sort("benchmark").rows())},
     )
 
 
@@ -85,7 +85,7 @@ def benchmark_items(
     leaks = leaks.filter(pl.col("share") >= min_overlap)
     folder = job.scratch / "items"
     folder.mkdir()
-    facts = {}
+    stats = {}
     for name, index in indexes.items():
         own = leaks.filter(benchmark=name)
         found = own.group_by("item").agg(documents=pl.len(), overlap=pl.col("share").max())
@@ -99,10 +99,10 @@ def benchmark_items(
         for label, rows in lists.items():
             (folder / f"{name}.{label}.jsonl").write_bytes(b"".join(map(_line, rows.iter_rows(named=True))))
         counts = {label: len(rows) for label, rows in lists.items()}
-        facts[name] = {"items": len(items), **counts, "documents": own["key"].n_unique()}
+        stats[name] = {"items": len(items), **counts, "documents": own["key"].n_unique()}
     batches = [batch for source in corpus for batch in source]
     checks = {_CHECK: _check(batches, leaks, Search(indexes, ngram, min_words), min_overlap)} if corpus else {}
-    return Output(folder=job.store.publish(folder, ITEMS), facts={"benchmarks": facts}, checks=checks)
+    return Output(folder=job.store.publish(folder, ITEMS), stats={"benchmarks": stats}, checks=checks)
 
 
 def _line(item: dict[str, Any]) -> bytes:
@@ -139,7 +139,7 @@ def _search_arguments(graph: Graph, settings: Decontaminate) -> dict[str, Any]:
     return {"indexes": indexes, **shared}
 
 
-@source_stage(Step.DECONTAMINATE)
+@source_stage(Stage.DECONTAMINATE)
 def decontaminate(flow: Flow) -> None:
     if (settings := flow.graph.settings(DecontaminateKey).decontaminate) is None:
         return

@@ -7,25 +7,25 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from curation_assets.graph.artifact import Output, Part
-from curation_assets.graph.asset import Asset
-from curation_assets.graph.flow import Flow
-from curation_assets.graph.job import Job
-from curation_assets.graph.layout import Layout
-from curation_assets.graph.rules import Rule
-from curation_assets.graph.selection import Batch
-from curation_assets.graph.steps import DEDUPLICATED, Step, source_stage
+from curation_assets.engine.artifact import Output, Part
+from curation_assets.engine.asset import Asset
+from curation_assets.engine.flow import Flow
+from curation_assets.engine.job import Job
+from curation_assets.engine.layout import Layout
+from curation_assets.engine.rules import Rule
+from curation_assets.engine.selection import Batch
+from curation_assets.engine.stages import DEDUPLICATED, Stage, source_stage
+from curation_assets.resources.errors import RecipeError
 from curation_assets.stages.dedup.clusters import CHECKS, duplicate_clusters
 from curation_assets.stages.dedup.equal import content_hashes
 from curation_assets.stages.dedup.ledger import SIGNALS
 from curation_assets.stages.dedup.lines import LineUnits
-from curation_assets.stages.dedup.minhash import Shingling, as_column, shingles, sign
 from curation_assets.stages.dedup.passages import PassageUnits
 from curation_assets.stages.dedup.repeats import Repeats, cut_repeats
 from curation_assets.stages.dedup.scope import ORDER
 from curation_assets.stages.dedup.settings import Dedup, Lines
-from curation_assets.stages.ingest.settings import Reading
-from resources.errors import RecipeError
+from curation_assets.stages.read.settings import Reading
+from curation_assets.text.minhash import Shingling, as_column, shingles, sign
 
 _SIGNATURES_VERSION = 1
 _SIGNATURES = {"content_hash": pl.Binary, "signature": pl.Binary}
@@ -40,7 +40,7 @@ def signatures(documents: pl.DataFrame, shingling: Shingling | None, hashes: int
     return documents.select(content_hash=content_hashes(documents["text"]), signature=signature)
 
 
-@source_stage(Step.DEDUP, "dedup", Dedup)
+@source_stage(Stage.DEDUP, "dedup", Dedup)
 def drop_duplicates(flow: Flow, dedup: Dedup) -> None:
     layers = {name: getattr(dedup, name) for name in ("url", "field", "repositories", "exact", "near")}
     if not any(layers.values()):
@@ -82,13 +82,13 @@ def drop_duplicates(flow: Flow, dedup: Dedup) -> None:
             flow.drop(Rule(f"duplicate_kind = '{kind}'", "dedup", f"{kind}_duplicate", f"dedup.{setting}", value))
 
 
-@source_stage(Step.RAW_LINES, "dedup", Dedup)
+@source_stage(Stage.RAW_LINES, "dedup", Dedup)
 def cut_raw_lines(flow: Flow, dedup: Dedup) -> None:
     if dedup.lines and dedup.lines.before_language:
         _cut_lines(flow, dedup, dedup.lines)
 
 
-@source_stage(Step.REPEATS, "dedup", Dedup)
+@source_stage(Stage.REPEATS, "dedup", Dedup)
 def cut_lines_and_passages(flow: Flow, dedup: Dedup) -> None:
     if dedup.lines and not dedup.lines.before_language:
         _cut_lines(flow, dedup, dedup.lines)

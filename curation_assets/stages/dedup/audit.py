@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from curation_assets.graph.artifact import Artifact, Part
-from curation_assets.graph.asset import Node
-from curation_assets.graph.planner import Planner
-from curation_assets.stages.dedup.minhash import SEED, Shingling, shingles
+from curation_assets.engine.artifact import Artifact, Part
+from curation_assets.engine.asset import Node
+from curation_assets.engine.planner import Planner
+from curation_assets.resources.errors import CurateError
+from curation_assets.resources.workers import Workers
 from curation_assets.stages.dedup.runs import read_arrow
 from curation_assets.stages.dedup.scope import Block, number_documents
 from curation_assets.stages.dedup.settings import Near
 from curation_assets.text.buffers import lists
 from curation_assets.text.hashes import BASE, Hashes
-from resources.errors import CurateError
-from resources.workers import Workers
+from curation_assets.text.minhash import SEED, Shingling, shingles
 
 CURVE_PAIRS = 2000
 CURVE_FLOOR = 0.3
@@ -58,7 +58,7 @@ def audit(planner: Planner, node: Node, workers: Workers, size: int) -> Audit:
         for selection in [*arguments["against"], arguments["documents"]]
     )
     blocks, own = number_documents(workers, against, documents)
-    near, share = arguments["near"], size / max(1, clusters.facts["documents"])
+    near, share = arguments["near"], size / max(1, clusters.stats["documents"])
     sampled = dict(workers.map(partial(_sample, near, share), _with_verdicts(own, clusters)))
     sample = pl.concat(sampled.values()).sort("document")
     with planner.store.scratch() as scratch:

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from curation_assets.graph.artifact import Check, Facts, Output, Part
-from curation_assets.graph.job import Job
-from curation_assets.graph.selection import Batch
+from curation_assets.engine.artifact import Check, Output, Part, Stats
+from curation_assets.engine.job import Job
+from curation_assets.engine.selection import Batch
+from curation_assets.resources.errors import RecipeError, nearest
 from curation_assets.stages.dedup.equal import OWN_COLUMNS, field_keys, find_equal, text_keys, url_keys
 from curation_assets.stages.dedup.ledger import Ledger, Numbers
 from curation_assets.stages.dedup.lsh import find_similar
-from curation_assets.stages.dedup.minhash import Shingling, as_matrix, shingles
 from curation_assets.stages.dedup.repositories import drop_repositories
 from curation_assets.stages.dedup.scope import Block, number_documents
 from curation_assets.stages.dedup.settings import Near, Repositories
 from curation_assets.stages.dedup.verify import Search
 from curation_assets.text.buffers import Bytes, Offsets
 from curation_assets.text.hashes import Hashes
-from resources.errors import RecipeError, nearest
+from curation_assets.text.minhash import Shingling, as_matrix, shingles
 
 GIANT = 100
 """A cluster of up to this size is never giant, however small the source."""
@@ -60,26 +60,26 @@ def duplicate_clusters(
     keys = (block.read() for block in blocks)
     ledger = Ledger.create(job.scratch, keys, total, total - sum(batch.rows for batch in documents))
 
-    facts: Facts = {}
+    stats: Stats = {}
     if url:
         ledger.record("url", find_equal(job, blocks, ledger, url_keys))
     if field:
         ledger.record("field", find_equal(job, blocks, ledger, partial(field_keys, field)))
     if repositories:
-        facts["repositories"] = drop_repositories(job, blocks, ledger, repositories.field, Search.of(repositories))
+        stats["repositories"] = drop_repositories(job, blocks, ledger, repositories.field, Search.of(repositories))
     if exact or near:
         # Texts that are shorter than a shingle have no signature, and their copies are found only here.
         ledger.record("exact" if exact else "near", find_equal(job, blocks, ledger, text_keys, similarity=1.0))
     if near:
         links, work = find_similar(job, [_Texts(block, ledger, near) for block in blocks], ledger, Search.of(near))
         ledger.record("near", links)
-        facts |= {"threshold": near.threshold, "verified": near.verify, **work}
-    facts |= ledger.close()
+        stats |= {"threshold": near.threshold, "verified": near.verify, **work}
+    stats |= ledger.close()
 
     parts = dict(zip((batch.part for batch in documents), job.map(partial(_signals, ledger), own), strict=True))
-    largest, limit = facts["largest_cluster"], max(GIANT, max_cluster_share * facts["documents"])
-    check = Check(largest <= limit, f"the largest cluster holds {largest:,} of {facts['documents']:,} documents")
-    return Output(parts, facts=facts, checks={"no_giant_cluster": check})
+    largest, limit = stats["largest_cluster"], max(GIANT, max_cluster_share * stats["documents"])
+    check = Check(largest <= limit, f"the largest cluster holds {largest:,} of {stats['documents']:,} documents")
+    return Output(parts, stats=stats, checks={"no_giant_cluster": check})
 
 
 def _signals(ledger: Ledger, block: Block) -> Part:
@@ -95,6 +95,6 @@ def _require_field(documents: Sequence[Batch], name: str | None, key: str) -> No
         raise RecipeError(message, f"sources.{documents[0].source}.dedup.{key}")
 
 
-def _paths(types: Facts) -> list[str]:
+def _paths(types: Stats) -> list[str]:
     below = (f"{name}.{path}" for name, kind in types.items() if isinstance(kind, dict) for path in _paths(kind))
     return [*types, *below]

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 import xxhash
 
-from curation_assets.graph.job import Job
+from curation_assets.engine.job import Job
 from curation_assets.stages.dedup.ledger import Ledger
-from curation_assets.stages.dedup.minhash import as_column, as_matrix
 from curation_assets.stages.dedup.runs import Runs, Share, exchange, is_repeated, scatter
 from curation_assets.stages.dedup.scope import ORDER, Block
-from curation_assets.stages.dedup.urls import normalise_urls
 from curation_assets.text.buffers import utf8
+from curation_assets.text.minhash import as_column, as_matrix
+from curation_assets.text.urls import normalise_urls
 
 OWN_COLUMNS = {
     # An id that was made of file and record says nothing about the document.

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from curation_assets.stages.dedup.minhash import without_numbers
 from curation_assets.stages.dedup.repeats import Mask
 from curation_assets.text.hashes import run_hashes
 from curation_assets.text.lines import split_lines, split_paragraphs
+from curation_assets.text.minhash import without_numbers
 from curation_assets.text.words import split_words
 
 

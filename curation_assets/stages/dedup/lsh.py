@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from curation_assets.graph.job import Job
+from curation_assets.engine.job import Job
 from curation_assets.stages.dedup.ledger import DiskArray, Ledger, Numbers
-from curation_assets.stages.dedup.minhash import as_column
 from curation_assets.stages.dedup.runs import Runs, Share, by_first_column, exchange, groups, is_repeated, scatter
 from curation_assets.stages.dedup.verify import Search, settle
 from curation_assets.text.buffers import Bytes, Offsets, lists
 from curation_assets.text.hashes import BASE, Hashes
 from curation_assets.text.jit import kernel
+from curation_assets.text.minhash import as_column
 
 
 class Sets(Protocol):

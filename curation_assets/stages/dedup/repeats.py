@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from curation_assets.graph.artifact import Output, Part, total
-from curation_assets.graph.job import Job
-from curation_assets.graph.measuring import edited
-from curation_assets.graph.selection import Batch
+from curation_assets.engine.artifact import Output, Part, total
+from curation_assets.engine.job import Job
+from curation_assets.engine.measuring import edited
+from curation_assets.engine.selection import Batch
 from curation_assets.stages.dedup.runs import Runs, Share, by_first_column, exchange, groups, is_repeated, read_arrow
 from curation_assets.stages.dedup.scope import Block, number_documents
 from curation_assets.text.edits import edit_column
@@ -47,7 +47,7 @@ def cut_repeats(job: Job, documents: list[Batch], against: list[list[Batch]], re
     counts.delete()
     parts = job.map(partial(_cut, job.scratch, repeats, verdicts, spread), own)
     named = {batch.part: part for batch, part in zip(documents, parts, strict=True)}
-    return Output(named, facts=total(part.counts for part in parts))
+    return Output(named, stats=total(part.stats for part in parts))
 
 
 def _saved_units(scratch: Path, block: Block) -> Path:

@@ -7,16 +7,16 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from curation_assets.graph.job import Job
+from curation_assets.engine.job import Job
 from curation_assets.stages.dedup.equal import content_hashes, field_value, halves
 from curation_assets.stages.dedup.ledger import Ledger, Numbers
 from curation_assets.stages.dedup.lsh import find_similar
-from curation_assets.stages.dedup.minhash import sign
 from curation_assets.stages.dedup.runs import Share, exchange, scatter
 from curation_assets.stages.dedup.scope import Block
 from curation_assets.stages.dedup.verify import Search
 from curation_assets.text.buffers import Bytes, Offsets
 from curation_assets.text.hashes import Hashes
+from curation_assets.text.minhash import sign
 
 USUAL_FIELDS = ("repo", "repo_name", "repository", "max_stars_repo_name", "metadata.repo_name", "meta.repo_name")
 

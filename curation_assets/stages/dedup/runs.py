@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from curation_assets.graph.job import Job
+from curation_assets.engine.job import Job
 
 Task = TypeVar("Task")
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from curation_assets.graph.selection import Batch
+from curation_assets.engine.selection import Batch
+from curation_assets.resources.workers import Workers
 from curation_assets.stages.dedup.ledger import Ledger, Numbers
-from resources.workers import Workers
 
 ORDER = ("file", "record")
 """The columns by which a snapshot's documents are visited. Unlike its parts, no third file can change them."""

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from curation_assets.recipe.settings import Name, Settings, Share, Switch
-from curation_assets.stages.dedup.bands import choose_bands
+from curation_assets.text.bands import choose_bands
 
 MAX_HASHES = 10_000
 

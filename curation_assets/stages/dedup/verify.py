@@ -10,12 +10,12 @@ import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
 from curation_assets.stages.dedup.ledger import Numbers
-from curation_assets.stages.dedup.minhash import as_matrix
 from curation_assets.stages.dedup.runs import Share
 from curation_assets.stages.dedup.settings import Near, Similarity
 from curation_assets.text.buffers import Bytes
 from curation_assets.text.hashes import BASE, Hashes, mix
 from curation_assets.text.jit import inline, kernel
+from curation_assets.text.minhash import as_matrix
 
 LINKS = {"document": pl.Int64, "original": pl.Int64, "similarity": pl.Float32, "overflow": pl.Boolean}
 _STEP = 2**13

@@ -1,7 +1,9 @@
 """What a page declares about its own use: opt-outs and licences."""
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from curation_assets.io.extractors import Declarations
 
 if TYPE_CHECKING:
     from turbohtml import Document
@@ -11,17 +13,6 @@ _LICENCE = re.compile(r"creativecommons\.org/(?:licenses|publicdomain)/[\w./+-]+
 _LICENCE_MENTIONS = [f'{start}*="ommons.org/"]' for start in ("link[href", "meta[content", "a[href")]
 # From the most deliberate statement to a mere mention.
 _LICENCE_PLACES = ('meta, link, [rel~="license" i]', 'footer *, [id*="foot" i] *, [class*="foot" i] *', "*")
-
-
-class Declarations(NamedTuple):
-    robots: tuple[str, ...] = ()
-    """Robots meta tags in lower case, in the syntax of X-Robots-Tag: `noai, nofollow`, or `ccbot: noindex`."""
-
-    tdm_reservation: str | None = None
-    """The content of the tdm-reservation meta tag; `1` reserves the right to mine the text."""
-
-    licence_links: tuple[str, ...] = ()
-    """Creative Commons addresses, the most authoritative first. Credits under pictures are left out."""
 
 
 def declarations(document: "Document") -> Declarations:

@@ -1,34 +1,25 @@
 """The extractors, behind one function that also enforces their limits."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module, metadata
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from curation_assets.io.extractors import EXTRACTORS, Extracted, Extractor, Page
+from curation_assets.recipe.extract import EngineName, Extract
 from curation_assets.stages.extract.blocks.model import load_model
 from curation_assets.stages.extract.blocks.outline import outline
-from curation_assets.stages.extract.declarations import Declarations, declarations
-from curation_assets.stages.extract.pages import Page, parse
-from curation_assets.stages.extract.settings import EngineName, Extract
+from curation_assets.stages.extract.declarations import declarations
+from curation_assets.stages.extract.pages import parse
 
 if TYPE_CHECKING:
     from turbohtml import Document
 
 MAX_BYTES = 16 * 2**20
 BLOCKS_MODEL = Path(__file__).parent / "blocks" / "model.npz"
-
-Refusal = Literal["no_text", "too_large", "too_deep", "too_many_nodes"]
-
-
-class Extracted(NamedTuple):
-    """Either `text` or `refusal` is set."""
-
-    text: str | None
-    refusal: Refusal | None
-    declared: Declarations = Declarations()
 
 
 class Engine(NamedTuple):
@@ -74,17 +65,11 @@ ENGINES: dict[EngineName, Engine] = {
 
 
 def fingerprint(settings: Extract) -> dict[str, str | int]:
-    """Everything besides the settings that the text depends on, for the address of what is extracted."""
     import hashlib
 
     engine = ENGINES[settings.engine]
     model = {"model": hashlib.blake2b(engine.model.read_bytes(), digest_size=16).hexdigest()} if engine.model else {}
     return {"version": engine.version, **{name: metadata.version(name) for name in engine.libraries}, **model}
-
-
-def extract_pages(pages: Iterable[Page], settings: Extract) -> list[Extracted]:
-    """A page's result depends on that page alone, so a batch may be of any size."""
-    return [_extract(page, settings) for page in pages]
 
 
 def _extract(page: Page, settings: Extract) -> Extracted:
@@ -100,3 +85,7 @@ def _extract(page: Page, settings: Extract) -> Extracted:
     declared = declarations(document)
     text = engine.main_text(page, document, settings).strip()
     return Extracted(text, None, declared) if text else Extracted(None, "no_text", declared)
+
+
+for _name in ENGINES:
+    EXTRACTORS.add(_name, Extractor(_extract, fingerprint))

@@ -3,20 +3,15 @@
 import re
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from curation_assets.io.extractors import Page
 
 if TYPE_CHECKING:
     from turbohtml import Document
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([^\s;,"']+)""", re.IGNORECASE)
 _SELF_CLOSED = re.compile(rb"<(iframe|textarea|title|script(?=\s))\b([^<>]*)/>", re.IGNORECASE)
-
-
-class Page(NamedTuple):
-    html: bytes
-    content_type: str | None = None
-    """The HTTP header, such as `text/html; charset=utf-8`."""
-    url: str | None = None
 
 
 def parse(page: Page) -> "Document":

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
+from curation_assets.models.fasttext import model_labels, predict
 from curation_assets.stages.filters.language_codes import UNDETERMINED, parse_tag
 from curation_assets.stages.filters.shares import Schema
-from curation_assets.text.fasttext_models import model_labels, predict
 
 LANGUAGE_SIGNALS: Schema = {"language": pl.String, "language_script": pl.String, "language_score": pl.Float32}
 _TAGS = dict.fromkeys(("label", "language", "language_script"), pl.String)

@@ -3,15 +3,15 @@
 import polars as pl
 from pydantic import field_validator
 
-from curation_assets.graph.flow import Flow
-from curation_assets.graph.rules import Rule, below
-from curation_assets.graph.steps import Step, source_stage
+from curation_assets.engine.flow import Flow
+from curation_assets.engine.rules import Rule, below
+from curation_assets.engine.stages import Stage, source_stage
 from curation_assets.recipe.settings import Settings, Share
+from curation_assets.resources.catalog import literal
+from curation_assets.resources.files import InputFile
 from curation_assets.stages.filters.identifiers import LANGUAGE_SIGNALS, identify, known_labels
 from curation_assets.stages.filters.language_codes import Tag, by_language, resolve
 from curation_assets.stages.filters.limits import Limit, Named, Several
-from resources.catalog import literal
-from resources.files import InputFile
 
 BUILTIN, ANY = "builtin", "any"
 
@@ -43,7 +43,7 @@ def language_scores(documents: pl.DataFrame, model: InputFile | None, sample: bo
     return identify(documents["text"], model.path if model else None, sample)
 
 
-@source_stage(Step.LANGUAGE, "language", Language)
+@source_stage(Stage.LANGUAGE, "language", Language)
 def keep_languages(flow: Flow, language: Language) -> None:
     key = f"sources.{flow.name}.language"
     model = None if language.model == BUILTIN else flow.graph.model(language.model, key=f"{key}.model")

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from resources.errors import RecipeError
+from curation_assets.resources.errors import RecipeError
 
 T = TypeVar("T")
 

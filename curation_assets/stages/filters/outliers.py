@@ -4,13 +4,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from curation_assets.graph.artifact import Artifact, Output
-from curation_assets.graph.job import Job
-from curation_assets.graph.selection import Batch
+from curation_assets.engine.artifact import Artifact, Output
+from curation_assets.engine.job import Job
+from curation_assets.engine.selection import Batch
+from curation_assets.resources.hashing import digest
 from curation_assets.stages.filters.shares import totals
 from curation_assets.stages.filters.statistics import word_counts
 from curation_assets.text.words import Words, split_words
-from resources.hashing import digest
 
 BUCKETS = 1 << 18
 _MOST_PARTS = 64

@@ -4,9 +4,10 @@ from typing import Any
 
 import polars as pl
 
-from curation_assets.graph.flow import Flow
-from curation_assets.graph.rules import Limit, Rule, above, below
-from curation_assets.graph.steps import Step, source_stage
+from curation_assets.engine.flow import Flow
+from curation_assets.engine.rules import Limit, Rule, above, below
+from curation_assets.engine.stages import Stage, source_stage
+from curation_assets.resources.errors import RecipeError
 from curation_assets.stages.filters.cleaning import cleaned_lines
 from curation_assets.stages.filters.code import CODE_SIGNALS, code_signals
 from curation_assets.stages.filters.fineweb import CLEANED_SIGNALS, cleaned_signals
@@ -18,10 +19,9 @@ from curation_assets.stages.filters.shares import Schema
 from curation_assets.stages.filters.statistics import STATISTICS, text_statistics
 from curation_assets.stages.filters.stop_words import published_stop_words
 from curation_assets.stages.filters.word_lists import word_matches
-from resources.errors import RecipeError
 
 
-@source_stage(Step.RULES, "rules", Rules)
+@source_stage(Stage.RULES, "rules", Rules)
 def apply_rules(flow: Flow, rules: Rules) -> None:
     key = f"sources.{flow.name}.rules"
     identified = "language" in flow.layout.columns

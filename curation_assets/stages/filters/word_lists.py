@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from curation_assets.resources.errors import CurateError
+from curation_assets.resources.files import InputFile
 from curation_assets.stages.filters.shares import ratio
 from curation_assets.text.hashes import ngram_hashes, run_hashes
 from curation_assets.text.scripts import UNSPACED
 from curation_assets.text.words import Words, count_words, split_words
-from resources.errors import CurateError
-from resources.files import InputFile
 
 _PLAIN = r"^[\p{L}\p{M}\p{N}\p{Cf}]+(?:[\s'’-]+[\p{L}\p{M}\p{N}\p{Cf}]+)*$"
 

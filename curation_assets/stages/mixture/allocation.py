@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from curation_assets.recipe.mixture import Mixture
+from curation_assets.resources.errors import RecipeError, nearest
 from curation_assets.stages.mixture.caps import Demand, Floats, ratio, within_caps
-from curation_assets.stages.mixture.settings import Mixture
-from resources.errors import RecipeError, nearest
 
 REPETITION_DECAY = 15.387756
 """R* of Muennighoff et al. (2023): the repetitions after which one more is worth 1/e of fresh data."""

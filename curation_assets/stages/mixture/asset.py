@@ -9,18 +9,18 @@ from typing import Any
 
 import polars as pl
 
-from curation_assets.graph.artifact import Artifact, Check, Facts, Output, Part, total
-from curation_assets.graph.asset import Asset
-from curation_assets.graph.graph import Graph
-from curation_assets.graph.job import Job
-from curation_assets.graph.selection import Batch
+from curation_assets.engine.artifact import Artifact, Check, Output, Part, Stats, total
+from curation_assets.engine.asset import Asset
+from curation_assets.engine.graph import Graph
+from curation_assets.engine.job import Job
+from curation_assets.engine.selection import Batch
+from curation_assets.recipe.mixture import VALIDATION, Mixture
+from curation_assets.recipe.training import Training
+from curation_assets.resources.errors import RecipeError
 from curation_assets.stages.mixture.allocation import Allocation, Cell, Pool, allocate, check_names
 from curation_assets.stages.mixture.drawing import Selection, cell_sizes, cells_of, ranked, select, with_order
-from curation_assets.stages.mixture.settings import VALIDATION, Mixture
 from curation_assets.stages.mixture.survey import Surveyed, corpus_sizes, survey
-from curation_assets.stages.mixture.tokens import Training
 from curation_assets.stages.mixture.validation import add_validation, part_name
-from resources.errors import RecipeError
 
 CHECKS = {
     "has_tokens": "Every source keeps some documents, and every phase draws some.",
@@ -48,10 +48,10 @@ def mixture(
 
     splits = {source: len(allocation.pools) + i for i, source in enumerate(documents)}
     results = job.map(partial(_draw, selection, splits), list(zip(parts, paths, strict=True)))
-    drawn = total(part.counts for part, _ in results)
+    drawn = total(part.stats for part, _ in results)
     pools = _realised(allocation.pools, drawn)
     held_out = {source: drawn.get(str(group), {"tokens": 0, "documents": 0}) for source, group in splits.items()}
-    facts = {
+    stats = {
         "tokens": sum(pool["tokens"] for pool in pools),
         "pools": pools,
         "validation": held_out if validation else {},
@@ -59,15 +59,15 @@ def mixture(
     }
     empty = [source for source, batches in documents.items() if not any(batch.rows for batch in batches)]
     named = {part_name(surveyed.batch): part for surveyed, (part, _) in zip(parts, results, strict=True)}
-    checks = _checks(facts, settings, empty) | {"has_weights": _has_weights(settings, cells, allocation)}
-    return Output(named, facts=facts, checks=checks)
+    checks = _checks(stats, settings, empty) | {"has_weights": _has_weights(settings, cells, allocation)}
+    return Output(named, stats=stats, checks=checks)
 
 
-def groups_of(facts: Facts) -> list[tuple[str, str, int]]:
+def groups_of(stats: Stats) -> list[tuple[str, str, int]]:
     """The phase, pool and tokens for which each value of the column `group` stands."""
     return [
-        *((pool["phase"], pool["name"], pool["tokens"]) for pool in facts["pools"]),
-        *((VALIDATION, source, counts["tokens"]) for source, counts in facts["validation"].items()),
+        *((pool["phase"], pool["name"], pool["tokens"]) for pool in stats["pools"]),
+        *((VALIDATION, source, counts["tokens"]) for source, counts in stats["validation"].items()),
     ]
 
 
@@ -92,12 +92,12 @@ def _draw(selection: Selection, splits: dict[str, int], task: tuple[Surveyed, Pa
     sums = draws.group_by("group").agg(pl.col("tokens").cast(pl.Int64).sum(), pl.len()).sort("group")
     counts = {str(group): {"tokens": tokens, "documents": rows} for group, tokens, rows in sums.iter_rows()}
     table = part.batch.store.put(draws.sort("key", "epoch"))
-    return Part({"rows": table}, table.digest, counts=counts), int(
+    return Part({"rows": table}, table.digest, stats=counts), int(
         draws["key"].unique_counts().to_numpy().max(initial=0)
     )
 
 
-def _realised(planned: list[Pool], drawn: Facts) -> list[dict[str, Any]]:
+def _realised(planned: list[Pool], drawn: Stats) -> list[dict[str, Any]]:
     counts = [drawn.get(str(group), {"tokens": 0, "documents": 0}) for group in range(len(planned))]
     phases: Counter[str] = Counter()
     for pool, count in zip(planned, counts, strict=True):
@@ -110,18 +110,18 @@ def _realised(planned: list[Pool], drawn: Facts) -> list[dict[str, Any]]:
     ]
 
 
-def _checks(facts: Facts, settings: Mixture, empty_sources: list[str]) -> dict[str, Check]:
+def _checks(stats: Stats, settings: Mixture, empty_sources: list[str]) -> dict[str, Check]:
     problems = [f"no document of {source} is kept" for source in empty_sources]
-    for phase in dict.fromkeys(pool["phase"] for pool in facts["pools"] if not pool["phase_tokens"]):
+    for phase in dict.fromkeys(pool["phase"] for pool in stats["pools"] if not pool["phase_tokens"]):
         problems.append(f"nothing is drawn for {phase}, so it has no shards")
     misses = [
         f"{pool['name']} is {pool['share']:.2%} of {pool['phase']}, not {pool['planned_share']:.2%}"
-        for pool in facts["pools"]
+        for pool in stats["pools"]
         if abs(pool["share"] - pool["planned_share"]) > max(0.001, 2000 / (pool["phase_tokens"] or 1))
     ]
-    most = facts["most_epochs"]
+    most = stats["most_epochs"]
     return {
-        "has_tokens": Check(not problems, "; ".join(problems) or f"{facts['tokens']:,} tokens are drawn"),
+        "has_tokens": Check(not problems, "; ".join(problems) or f"{stats['tokens']:,} tokens are drawn"),
         "shares": Check(not misses, f"{'; '.join(misses)}: documents are never split" if misses else "as planned"),
         "epoch_cap": Check(most <= ceil(settings.max_epochs), f"the most that a document is drawn: {most}"),
     }

@@ -6,9 +6,9 @@ from math import ceil, floor
 import numpy as np
 from numpy.typing import NDArray
 
-from curation_assets.stages.mixture.amounts import amount
-from curation_assets.stages.mixture.settings import MAX_EPOCHS, Mixture
-from resources.errors import RecipeError
+from curation_assets.recipe.amounts import amount
+from curation_assets.recipe.mixture import MAX_EPOCHS, Mixture
+from curation_assets.resources.errors import RecipeError
 
 Floats = NDArray[np.float64]
 

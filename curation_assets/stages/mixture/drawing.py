@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from curation_assets.graph.expressions import evaluate
+from curation_assets.engine.expressions import evaluate
+from curation_assets.recipe.mixture import Mixture
 from curation_assets.stages.mixture.allocation import Allocation, Cell, allocate
 from curation_assets.stages.mixture.ranks import NO_CUTS, Counts, Cuts, find_cuts, rank
-from curation_assets.stages.mixture.settings import Mixture
 
 CELL = ["source", "slices", "copies"]
 

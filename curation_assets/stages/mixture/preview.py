@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from curation_assets.graph.asset import Node
-from curation_assets.graph.planner import Planner
+from curation_assets.engine.asset import Node
+from curation_assets.engine.planner import Planner
+from curation_assets.recipe.mixture import Mixture
+from curation_assets.resources.errors import CurateError, RecipeError
 from curation_assets.stages.mixture.allocation import Cell, Pool, allocate
 from curation_assets.stages.mixture.drawing import cell_sizes, cells_of
-from curation_assets.stages.mixture.settings import Mixture
 from curation_assets.stages.mixture.survey import corpus_sizes, survey
-from resources.errors import CurateError, RecipeError
 
 
 @dataclass(frozen=True)

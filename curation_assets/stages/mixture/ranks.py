@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from resources.catalog import connect, parquet_files
+from curation_assets.resources.catalog import connect, parquet_files
 
 Ranks = NDArray[np.uint64]
 Counts = NDArray[np.int64]

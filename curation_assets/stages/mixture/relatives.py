@@ -7,12 +7,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from curation_assets.graph.graph import Graph
-from curation_assets.graph.job import Job
-from curation_assets.graph.selection import Batch
-from curation_assets.stages.ingest.parts import source_offset
-from curation_assets.stages.ingest.settings import Reading
-from curation_assets.stages.synthetic.settings import Synthetic
+from curation_assets.engine.graph import Graph
+from curation_assets.engine.job import Job
+from curation_assets.engine.keys import source_offset
+from curation_assets.engine.selection import Batch
 
 Withheld = tuple[Batch, pl.DataFrame]
 """A part, and the `key` and `near_duplicate_of` of its documents that are kept from training."""
@@ -22,8 +20,7 @@ def families_of(graph: Graph) -> list[list[str]]:
     """Each group of two or more sources that are made from the same files."""
 
     def root(name: str) -> str:
-        rephrase = graph.flows[name].settings(Synthetic).rephrase
-        parent = rephrase.source if rephrase else graph.flows[name].settings(Reading).from_source
+        parent = graph.flows[name].parent
         return root(parent) if parent else name
 
     families: dict[str, list[str]] = {}

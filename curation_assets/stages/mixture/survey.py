@@ -6,12 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from curation_assets.graph.artifact import Artifact
-from curation_assets.graph.selection import Batch
+from curation_assets.engine.artifact import Artifact
+from curation_assets.engine.selection import Batch
+from curation_assets.recipe.mixture import Mixture
+from curation_assets.resources.store import Table
 from curation_assets.stages.mixture.drawing import cell_sizes, classify
-from curation_assets.stages.mixture.settings import Mixture
 from curation_assets.stages.mixture.validation import HELD_OUT, part_name
-from resources.store import Table
 
 
 @dataclass(frozen=True)

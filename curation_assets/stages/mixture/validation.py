@@ -8,21 +8,21 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from curation_assets.graph.artifact import Check, Output, Part, total
-from curation_assets.graph.asset import Asset
-from curation_assets.graph.flow import Flow
-from curation_assets.graph.graph import Graph
-from curation_assets.graph.job import Job
-from curation_assets.graph.measuring import text_hashes
-from curation_assets.graph.selection import Batch
-from curation_assets.graph.steps import Step, source_stage
-from curation_assets.stages.dedup.bands import choose_bands
-from curation_assets.stages.dedup.minhash import Shingling, as_column, as_matrix, minhashes, shingles
+from curation_assets.engine.artifact import Check, Output, Part, total
+from curation_assets.engine.asset import Asset
+from curation_assets.engine.flow import Flow
+from curation_assets.engine.graph import Graph
+from curation_assets.engine.job import Job
+from curation_assets.engine.measuring import text_hashes
+from curation_assets.engine.selection import Batch
+from curation_assets.engine.stages import Stage, source_stage
+from curation_assets.recipe.mixture import Validation
+from curation_assets.recipe.training import Training
+from curation_assets.resources.errors import RecipeError
 from curation_assets.stages.mixture.ranks import Counts, Ranks, rank
 from curation_assets.stages.mixture.relatives import families_of, with_relatives
-from curation_assets.stages.mixture.settings import Validation
-from curation_assets.stages.mixture.tokens import Training
-from resources.errors import RecipeError
+from curation_assets.text.bands import choose_bands
+from curation_assets.text.minhash import Shingling, as_column, as_matrix, minhashes, shingles
 
 HELD_OUT = pl.Schema({"key": pl.Int64, "near_duplicate_of": pl.Int64})
 """The documents kept from training: those of the split, and those that name the one of it that they resemble."""
@@ -61,7 +61,7 @@ def validation_bands(documents: pl.DataFrame, bands: int, rows: int) -> pl.DataF
     return pl.DataFrame({"validation_bands": as_column(buckets.astype("<u8").reshape(-1, bands).view(np.uint8))})
 
 
-@source_stage(Step.TOKENS)
+@source_stage(Stage.VALIDATION)
 def sketch(flow: Flow) -> None:
     training = flow.graph.settings(Training)
     if training.shards and training.mixture and training.mixture.validation:
@@ -98,10 +98,10 @@ def validation(job: Job, documents: list[list[Batch]], settings: Validation, fam
         related = [(batch, withheld[part_name(batch)]) for batch in batches if batch.source in family]
         withheld |= {part_name(batch): rows for batch, rows in with_relatives(job, related)}
     parts = {part_name(batch): _part(batch, withheld[part_name(batch)]) for batch in batches}
-    facts = total(part.counts for part in parts.values())
-    lacking = [source for source, counts in facts.items() if search.share(source) and not counts["held_out"]]
+    stats = total(part.stats for part in parts.values())
+    lacking = [source for source, counts in stats.items() if search.share(source) and not counts["held_out"]]
     message = f"too few documents to hold any out of {', '.join(lacking)}" if lacking else "each source has a split"
-    return Output(parts, facts={"sources": facts}, checks={"has_splits": Check(not lacking, message)})
+    return Output(parts, stats={"sources": stats}, checks={"has_splits": Check(not lacking, message)})
 
 
 def _gather(search: _Search, task: tuple[int, Batch]) -> Path:

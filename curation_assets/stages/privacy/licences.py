@@ -8,11 +8,11 @@ import orjson
 import polars as pl
 from pydantic import Field
 
-from curation_assets.graph.flow import Flow
-from curation_assets.graph.rules import Rule
-from curation_assets.graph.steps import Step, source_stage
+from curation_assets.engine.flow import Flow
+from curation_assets.engine.rules import Rule
+from curation_assets.engine.stages import Stage, source_stage
+from curation_assets.io.fields import lookup
 from curation_assets.recipe.settings import Settings
-from curation_assets.stages.ingest.fields import lookup
 
 _USUAL_FIELDS = ("license", "licence", "licenses", "licences", "metadata.license", "meta.license")
 _CREATIVE_COMMONS = r"\S*creativecommons\.org/(?:licenses|publicdomain)/([a-z+-]+)(?:/(\d\.\d))?\S*"
@@ -87,7 +87,7 @@ def licences(documents: pl.DataFrame, allow: Sequence[str], field: str | None, l
     return pl.DataFrame({"stated_licence": names, "licence_allowed": names.is_in(allowed)})
 
 
-@source_stage(Step.URL, "licences", Licences)
+@source_stage(Stage.LICENCES, "licences", Licences)
 def allow_licences(flow: Flow, settings: Licences) -> None:
     flow.measure(
         licences,

@@ -7,11 +7,11 @@ from typing import Literal, get_args
 import polars as pl
 from pydantic import Field
 
-from curation_assets.graph.artifact import Artifact, Output
-from curation_assets.graph.flow import Flow
-from curation_assets.graph.job import Job
-from curation_assets.graph.rules import Rule
-from curation_assets.graph.steps import Step, source_stage
+from curation_assets.engine.artifact import Artifact, Output
+from curation_assets.engine.flow import Flow
+from curation_assets.engine.job import Job
+from curation_assets.engine.rules import Rule
+from curation_assets.engine.stages import Stage, source_stage
 from curation_assets.recipe.settings import Settings
 from curation_assets.stages.privacy.site_policies import refusals, write_policies
 
@@ -41,7 +41,7 @@ def site_policies(job: Job, documents: Artifact) -> Output:
     folder = job.scratch / "policies"
     folder.mkdir()
     count = write_policies((job.store.read(table) for table in stored if table and table.rows), folder)
-    return Output(folder=job.store.publish(folder, "site_policies"), facts={"policies": count})
+    return Output(folder=job.store.publish(folder, "site_policies"), stats={"policies": count})
 
 
 def says_noai(value: str, agents: Sequence[str]) -> bool:
@@ -68,7 +68,7 @@ def opt_outs(documents: pl.DataFrame, policies: Artifact, agents: Sequence[str])
     )
 
 
-@source_stage(Step.URL, "opt_out", OptOut)
+@source_stage(Stage.OPT_OUT, "opt_out", OptOut)
 def honour_opt_outs(flow: Flow, opt_out: OptOut) -> None:
     policies = flow.gather(site_policies, {"documents": flow.graph.assets[flow.layout.documents]}, version=1)
     flow.measure(

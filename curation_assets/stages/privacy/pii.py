@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 from pydantic import Field, NonNegativeInt, field_validator
 
-from curation_assets.graph.artifact import Facts
-from curation_assets.graph.flow import Flow
-from curation_assets.graph.rules import above
-from curation_assets.graph.steps import Step, source_stage
+from curation_assets.engine.artifact import Stats
+from curation_assets.engine.flow import Flow
+from curation_assets.engine.rules import above
+from curation_assets.engine.stages import Stage, source_stage
 from curation_assets.recipe.settings import Settings, Share
 from curation_assets.stages.privacy.detector import Kind
 from curation_assets.stages.privacy.spans import KINDS, PHONE_REGIONS, find_spans, masking_edits
@@ -65,11 +65,11 @@ def pii_spans(
     )
 
 
-def _finds(signals: pl.DataFrame) -> Facts:
+def _finds(signals: pl.DataFrame) -> Stats:
     return {"spans": {kind: signals[f"pii_{kind}"].sum() for kind in KINDS if f"pii_{kind}" in signals}}
 
 
-@source_stage(Step.PII, "pii", Pii)
+@source_stage(Stage.PII, "pii", Pii)
 def mask_pii(flow: Flow, pii: Pii) -> None:
     kinds = tuple(kind for kind in KINDS if kind in pii.kinds)
     flow.measure(

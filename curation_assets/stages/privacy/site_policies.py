@@ -11,7 +11,7 @@ import numpy as np
 import orjson
 import polars as pl
 
-from curation_assets.stages.privacy.blocklists import hashed
+from curation_assets.io.blocklists import hashed
 
 if TYPE_CHECKING:
     from protego import Protego

@@ -8,20 +8,22 @@ from typing import Annotated, Any
 import polars as pl
 from pydantic import BeforeValidator, PlainSerializer
 
-from curation_assets.graph.artifact import Artifact, Output
-from curation_assets.graph.asset import Asset, plain
-from curation_assets.graph.flow import Flow
-from curation_assets.graph.graph import Graph
-from curation_assets.graph.job import Job
-from curation_assets.graph.rules import Rule
-from curation_assets.graph.selection import Batch
-from curation_assets.graph.steps import DEDUPLICATED, Step, source_stage
+from curation_assets.engine.artifact import Artifact, Output
+from curation_assets.engine.asset import Asset, plain
+from curation_assets.engine.flow import Flow
+from curation_assets.engine.graph import Graph
+from curation_assets.engine.job import Job
+from curation_assets.engine.rules import Rule
+from curation_assets.engine.selection import Batch
+from curation_assets.engine.stages import DEDUPLICATED, Stage, source_stage
+from curation_assets.io.side_files import SidePath
 from curation_assets.recipe.loading import RecipeFile
 from curation_assets.recipe.settings import Settings, recipe_keys
-from curation_assets.stages.ingest.settings import Reading
-from curation_assets.stages.ingest.side_files import SidePath
-from curation_assets.stages.privacy import takedown_list
-from curation_assets.stages.privacy.holdings import (
+from curation_assets.resources.files import InputFile
+from curation_assets.resources.hashing import digest
+from curation_assets.stages.read.settings import Reading
+from curation_assets.takedowns import takedown_list
+from curation_assets.takedowns.holdings import (
     ADDED,
     ASSET,
     enter,
@@ -29,9 +31,7 @@ from curation_assets.stages.privacy.holdings import (
     sketches_of_named,
     sketches_of_texts,
 )
-from curation_assets.stages.privacy.takedown_list import MATCHED, Kind, Takedown, matches, parse, read_files
-from resources.files import InputFile
-from resources.hashing import digest
+from curation_assets.takedowns.takedown_list import MATCHED, Kind, Takedown, matches, parse, read_files
 
 _Listed = (
     tuple[Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)], ...] | SidePath
@@ -99,7 +99,7 @@ def takedowns(
     table = pl.DataFrame([(each.kind, each.value) for each in listed], ["kind", "value"], orient="row")
     return Output(
         tables={"listed": store.put(table), "sketches": store.put(sketches)},
-        facts={"takedowns": len(table), "texts": len(sketches)},
+        stats={"takedowns": len(table), "texts": len(sketches)},
     )
 
 
@@ -116,8 +116,8 @@ def takedown_matches(documents: pl.DataFrame, takedowns: Artifact) -> pl.DataFra
 def _reads_files(flow: Flow) -> bool:
     """A rephrased source starts from another's final corpus, and so follows its takedowns."""
     source = flow.settings(Reading)
-    lender = flow.graph.flows.get(source.from_source or "")
-    return (lender.settings(Reading) if lender else source).path is not None
+    parent = flow.graph.flows.get(source.from_source or "")
+    return (parent.settings(Reading) if parent else source).path is not None
 
 
 def _takedowns(graph: Graph) -> Asset | None:
@@ -141,7 +141,7 @@ def _takedowns(graph: Graph) -> Asset | None:
     return graph.add(Asset(ASSET, takedowns, arguments, 1, shown={"takedowns": list(map(str, listed))}))
 
 
-@source_stage(Step.TAKEDOWN)
+@source_stage(Stage.TAKEDOWN)
 def take_down(flow: Flow) -> None:
     if asset := flow.graph.assets.get(ASSET) or _takedowns(flow.graph):
         schema = {"takedown": pl.String, "takedown_match": pl.String}

@@ -7,16 +7,16 @@ from urllib.parse import unquote
 import polars as pl
 from pydantic import PositiveInt
 
-from curation_assets.graph.artifact import Artifact, Output
-from curation_assets.graph.asset import Asset
-from curation_assets.graph.flow import Flow
-from curation_assets.graph.job import Job
-from curation_assets.graph.rules import Rule, threshold
-from curation_assets.graph.steps import Step, source_stage
+from curation_assets.engine.artifact import Artifact, Output
+from curation_assets.engine.asset import Asset
+from curation_assets.engine.flow import Flow
+from curation_assets.engine.job import Job
+from curation_assets.engine.rules import Rule, threshold
+from curation_assets.engine.stages import Stage, source_stage
+from curation_assets.io.blocklists import covering_entries, entries, listed, read_lines, write_blocklist
+from curation_assets.io.side_files import SideFile, SidePath, side_files
 from curation_assets.recipe.settings import Settings
-from curation_assets.stages.ingest.side_files import SideFile, SidePath, side_files
-from curation_assets.stages.privacy.blocklists import covering_entries, entries, listed, read_lines, write_blocklist
-from resources.errors import RecipeError
+from curation_assets.resources.errors import RecipeError
 
 _WORD = r"[\p{L}\p{N}]+"
 # What a category of the UT1 lists holds beside its domains and URLs.
@@ -63,7 +63,7 @@ def blocklist(job: Job, lists: Sequence[tuple[str, SideFile]], domains: Sequence
     folder = job.scratch / "blocklist"
     folder.mkdir()
     counts = write_blocklist(named, folder)
-    return Output(folder=job.store.publish(folder, "blocklist"), facts={"lists": counts})
+    return Output(folder=job.store.publish(folder, "blocklist"), stats={"lists": counts})
 
 
 def url_matches(
@@ -138,7 +138,7 @@ def _blocklist(flow: Flow, urls: Urls) -> Asset | None:
     return next(alike, None) or flow.graph.add(asset)
 
 
-@source_stage(Step.URL, "urls", Urls)
+@source_stage(Stage.URLS, "urls", Urls)
 def filter_urls(flow: Flow, urls: Urls) -> None:
     arguments = {
         "blocklist": _blocklist(flow, urls),

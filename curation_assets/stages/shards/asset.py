@@ -4,23 +4,24 @@ import shutil
 from functools import partial
 from typing import Any
 
-from curation_assets.graph.artifact import Artifact, Check, Output, total
-from curation_assets.graph.asset import Asset
-from curation_assets.graph.graph import Graph
-from curation_assets.graph.job import Job
-from curation_assets.graph.selection import Batch
-from curation_assets.graph.steps import corpus_stage
+from curation_assets.engine.artifact import Artifact, Check, Output, total
+from curation_assets.engine.asset import Asset
+from curation_assets.engine.graph import Graph
+from curation_assets.engine.job import Job
+from curation_assets.engine.selection import Batch
+from curation_assets.engine.stages import corpus_stage
+from curation_assets.models.tokenizer import vocabulary_of
+from curation_assets.recipe.mixture import VALIDATION
+from curation_assets.recipe.shards import Shards
+from curation_assets.recipe.training import Training
+from curation_assets.resources.errors import CurateError
+from curation_assets.resources.files import InputFile
 from curation_assets.stages.mixture.asset import add_mixture, groups_of
-from curation_assets.stages.mixture.settings import VALIDATION
-from curation_assets.stages.mixture.tokenizer import vocabulary_of
-from curation_assets.stages.mixture.tokens import Training, chosen_tokenizer, tokenizer_label
 from curation_assets.stages.mixture.validation import part_name
 from curation_assets.stages.shards.formats import Encoding
 from curation_assets.stages.shards.manifest import write_manifest
-from curation_assets.stages.shards.settings import Shards
 from curation_assets.stages.shards.writing import Group, Part, write_shards
-from resources.errors import CurateError
-from resources.files import InputFile
+from curation_assets.stages.tokens.stage import chosen_tokenizer, tokenizer_label
 
 CHECKS = {"shares": "In each shard, each pool is within 1 percentage point (or 100,000 tokens) of its overall share."}
 
@@ -38,26 +39,26 @@ def shards(
     parts = []
     for batch in (batch for source in documents for batch in source if batch.rows):
         draws = mixture.parts[part_name(batch)]
-        if draws.counts:
-            stored = batch.results[batch.selection.providers["token_ids"]].counts["tokens"]
-            size = max(stored, total(draws.counts.values())["tokens"])
+        if draws.stats:
+            stored = batch.results[batch.selection.providers["token_ids"]].stats["tokens"]
+            size = max(stored, total(draws.stats.values())["tokens"])
             parts.append(Part(batch.source, batch.read, draws.tables["rows"], size))
 
     out = job.scratch / "shards"
     out.mkdir()
     (vocabulary,) = job.map(partial(vocabulary_of, end_of_text), [tokenizer])  # A worker is likely to have it loaded.
     encoding = Encoding(label, vocabulary.dtype, vocabulary.end_id, settings.sequence_length)
-    groups = [Group(*group) for group in groups_of(mixture.facts)]
+    groups = [Group(*group) for group in groups_of(mixture.stats)]
     entries, checksums = write_shards(job, parts, groups, settings, encoding, out)
     if (written := sum(entry["tokens"] for entry in entries)) != (drawn := sum(group.tokens for group in groups)):
         raise CurateError(f"{written:,} tokens reached the shards, but {drawn:,} were drawn")
     shutil.copyfile(tokenizer.path, out / "tokenizer.json")
     manifest = write_manifest(out, entries, settings, vocabulary, label)
 
-    facts = {name: manifest[name] for name in ("format", "dtype", "tokens", "documents", "streams")}
+    stats = {name: manifest[name] for name in ("format", "dtype", "tokens", "documents", "streams")}
     check = _check_shares(entries if settings.layout == "stream" else [], groups)
     folder = job.store.publish(out, "shards", checksums)
-    return Output(folder=folder, facts=facts | {"shards": len(entries)}, checks={"shares": check})
+    return Output(folder=folder, stats=stats | {"shards": len(entries)}, checks={"shares": check})
 
 
 def _check_shares(entries: list[dict[str, Any]], groups: list[Group]) -> Check:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from curation_assets.stages.mixture.amounts import amount
-from curation_assets.stages.mixture.tokenizer import Ids
+from curation_assets.models.tokenizer import Ids
+from curation_assets.recipe.amounts import amount
 
 Blocks = Iterable[tuple[pl.DataFrame, Ids]]
 """A shard in pieces: documents (key, source, tokens), and their ids with an end-of-text token after each."""

@@ -5,10 +5,10 @@ from collections import Counter
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from curation_assets.stages.mixture.settings import VALIDATION
-from curation_assets.stages.mixture.tokenizer import Vocabulary
+from curation_assets.models.tokenizer import Vocabulary
+from curation_assets.recipe.mixture import VALIDATION
+from curation_assets.recipe.shards import Shards
 from curation_assets.stages.shards.formats import FORMATS
-from curation_assets.stages.shards.settings import Shards
 
 MANIFEST = "manifest.json"
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from resources.errors import RecipeError
+from curation_assets.resources.errors import RecipeError
 
 POSITIONS = pl.Schema(
     {

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from curation_assets.stages.mixture.tokenizer import Ids, Tokenizer
+from curation_assets.models.tokenizer import Ids, Tokenizer
+from curation_assets.resources.errors import CurateError, RecipeError, nearest
 from curation_assets.stages.shards.formats import read_ids
 from curation_assets.stages.shards.manifest import read_manifest
 from curation_assets.stages.shards.positions import document_at, shard_positions
-from resources.errors import CurateError, RecipeError, nearest
 
 _SAMPLED_SHARDS = 16
 

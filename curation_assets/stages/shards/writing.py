@@ -12,18 +12,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from curation_assets.graph.job import Job
+from curation_assets.engine.job import Job
+from curation_assets.models.tokenizer import Ids
+from curation_assets.recipe.mixture import VALIDATION
+from curation_assets.recipe.shards import Shards
+from curation_assets.resources.errors import RecipeError
+from curation_assets.resources.hashing import file_digest
+from curation_assets.resources.store import Store, Table
 from curation_assets.stages.mixture.drawing import interleaved
 from curation_assets.stages.mixture.ranks import NO_CUTS, Cuts, find_cuts
-from curation_assets.stages.mixture.settings import VALIDATION
-from curation_assets.stages.mixture.tokenizer import Ids
 from curation_assets.stages.shards.formats import FORMATS, Encoding
 from curation_assets.stages.shards.positions import POSITIONS
-from curation_assets.stages.shards.settings import Shards
 from curation_assets.stages.shards.shuffle import Piece, scatter
-from resources.errors import RecipeError
-from resources.hashing import file_digest
-from resources.store import Store, Table
 
 BLOCK_TOKENS = 2**24
 """The most that is sorted in memory at once."""

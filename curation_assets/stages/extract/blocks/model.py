@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from curation_assets.models.trees import Forest
 from curation_assets.stages.extract.blocks.features import Measures, describe, measure
-from curation_assets.stages.extract.blocks.forest import Forest
 from curation_assets.stages.extract.blocks.lexicon import Lexicon
 from curation_assets.stages.extract.blocks.outline import Outline
 from curation_assets.stages.extract.blocks.render import render

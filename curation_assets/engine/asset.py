@@ -1,0 +1,147 @@
+"""The declaration of an asset: a plain function and the arguments that decide its result."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cache, cached_property
+from importlib import metadata
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from curation_assets.engine.artifact import Output
+from curation_assets.engine.selection import Selection
+from curation_assets.resources.errors import RecipeError
+from curation_assets.resources.hashing import digest
+
+_LISTED = 24
+
+
+class Node(NamedTuple):
+    """An asset, and for a partitioned one a snapshot: the unit that is planned and built."""
+
+    asset: str
+    snapshot: str | None = None
+
+    def __str__(self) -> str:
+        return self.asset if self.snapshot is None else f"{self.asset}[{self.snapshot}]"
+
+
+@dataclass(frozen=True)
+class PerSnapshot:
+    """An argument that differs by snapshot. The function gets its snapshot's value."""
+
+    values: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Unhashed:
+    """An argument that cannot change the result, or that is secret. It enters no address and no manifest."""
+
+    value: Any = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Asset:
+    """`build(job, **arguments)` makes it. A `Selection` arrives as a list of `Batch`, an `Asset` as its `Artifact`."""
+
+    key: str
+    build: Callable[..., Output]
+    arguments: Mapping[str, Any]
+    version: int
+    description: str = ""
+    libraries: Sequence[str] = ()
+    """Distributions whose version affects the result."""
+    partitioned_by: str | None = None
+    """The source by whose snapshots it is partitioned."""
+    checks: Mapping[str, str] = field(default_factory=dict)
+    """The checks that its output reports, described."""
+    shown: Mapping[str, Any] | None = None
+    """Its settings as users know them, where the arguments read badly."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "description", self.description or inspect.getdoc(self.build) or "")
+
+    def resolved(self, replace: Callable[[Any], Any]) -> dict[str, Any]:
+        """The arguments, with each reference replaced, also inside plain lists, tuples and dictionaries."""
+
+        def walk(value: Any) -> Any:
+            if isinstance(value, Asset | Selection | PerSnapshot | Unhashed):
+                return replace(value)
+            if type(value) is dict:
+                return {name: walk(item) for name, item in value.items()}
+            return type(value)(map(walk, value)) if type(value) in (list, tuple) else value
+
+        return {name: walk(value) for name, value in self.arguments.items()}
+
+    @cached_property
+    def references(self) -> list["Asset | Selection"]:
+        found: list[Any] = []
+        self.resolved(found.append)
+        return [value for value in found if isinstance(value, Asset | Selection)]
+
+    @cached_property
+    def parents(self) -> list[str]:
+        keys = ([value.key] if isinstance(value, Asset) else value.assets for value in self.references)
+        return list(dict.fromkeys(key for group in keys for key in group))
+
+    @cached_property
+    def library_versions(self) -> dict[str, str]:
+        return {name: library_version(name) for name in self.libraries}
+
+    @cached_property
+    def identity(self) -> str:
+        """The hash of its code and its own settings: of all but its inputs."""
+        return digest(self.key, self.version, self.library_versions, plain(self.arguments))
+
+    def settings(self, snapshot: str | None) -> dict[str, Any]:
+        """One flat, short mapping, for plans and the UI."""
+        flat: dict[str, Any] = {}
+
+        def add(name: str, value: Any) -> None:
+            if isinstance(value, dict | list) and len(value) > _LISTED and name:
+                flat[name] = f"{len(value):,} entries ({digest(value)[:8]})"
+            elif isinstance(value, dict):
+                for key, item in value.items():
+                    add(f"{name}.{key}" if name else key, item)
+            else:
+                flat[name] = value
+
+        add("", plain(self.arguments if self.shown is None else self.shown, snapshot))
+        return flat
+
+
+def plain(value: Any, snapshot: str | None = None) -> Any:
+    """What an argument says, as JSON values. A dataclass's fields with `compare=False` say nothing."""
+    match value:
+        case Enum():
+            return plain(value.value)
+        case str() | int() | float() | None:
+            return value
+        case Asset():
+            return value.key
+        case Selection() | Unhashed():
+            return {}
+        case PerSnapshot():
+            return {} if snapshot is None else plain(value.values[snapshot])
+        case Mapping():
+            return {str(name): plain(item, snapshot) for name, item in value.items()}
+        case list() | tuple():
+            return [plain(item, snapshot) for item in value]
+        case set() | frozenset():
+            return sorted(plain(item) for item in value)
+        case BaseModel():
+            return plain(dict(value), snapshot)
+        case _ if dataclasses.is_dataclass(value):
+            return {f.name: plain(getattr(value, f.name), snapshot) for f in dataclasses.fields(value) if f.compare}
+    raise TypeError(f"{value!r} cannot be hashed into an address; pass a file as an InputFile")
+
+
+@cache
+def library_version(name: str) -> str:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        raise RecipeError(f"this recipe needs the package '{name}', which is not installed") from None

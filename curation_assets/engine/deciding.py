@@ -1,0 +1,99 @@
+"""Running a decider: rules over stored signals give each entrant a verdict."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from curation_assets.engine.artifact import Output, Part, total
+from curation_assets.engine.expressions import evaluate
+from curation_assets.engine.fields import count_types
+from curation_assets.engine.job import Job
+from curation_assets.engine.measuring import text_hashes
+from curation_assets.engine.rules import Rule
+from curation_assets.engine.selection import EXTRACTED, Batch
+from curation_assets.recipe.sql import names_in
+from curation_assets.resources.errors import RecipeError
+from curation_assets.resources.hashing import digest, table_digest
+from curation_assets.resources.store import Store
+
+
+def decide(job: Job, documents: list[Batch], rules: Sequence[Rule], sizes: Mapping[str, str]) -> Output:
+    """`sizes` names, for each stage, the column with the size of the text as that stage leaves it."""
+    parts = job.each_part(partial(_decide_part, rules, sizes), documents)
+    return Output(parts, stats=total(part.stats for part in parts.values()))
+
+
+def failures(table: pl.DataFrame, batch: Batch, rules: Sequence[Rule]) -> pl.DataFrame:
+    """For each rule, in order, a column that tells which rows fail it."""
+    own_fields = {name.lower() for name in batch.field_types} & {name.lower() for name in table.columns}
+    conditions: dict[str, str] = {}
+    for rule in rules:
+        key = f"sources.{batch.source}.{rule.setting}"
+        if rule.setting.startswith("drop_if.") and (both := own_fields & names_in(rule.when, dotted=False)):
+            name = min(both)
+            raise RecipeError(f"'{name}' is both a signal and a field: write signals.{name} or field_{name}", key)
+        conditions[f"{key}.{len(conditions)}" if key in conditions else key] = f"({rule.when}\n) IS TRUE"
+    return evaluate(table, batch.field_types, conditions).drop("key")
+
+
+def _decide_part(rules: Sequence[Rule], sizes: Mapping[str, str], batch: Batch) -> Part:
+    table = batch.read()
+    failed = failures(table, batch, rules)
+    firsts = [pl.when(failed[name]).then(index) for index, name in enumerate(failed.columns)]
+    first = table.with_columns(first=pl.coalesce(*firsts, pl.lit(None, pl.Int32)))["first"]
+    labels = pl.DataFrame([(rule.stage, rule.reason) for rule in rules], {"stage": str, "reason": str}, orient="row")
+    verdicts = table.select("key").hstack(labels.select(pl.all().gather(first)))
+
+    left = {}
+    lasts = {rule.stage: index for index, rule in enumerate(rules)}
+    for stage in sorted(lasts, key=lasts.__getitem__):
+        alive = table[sizes[stage]].filter(first.is_null() | (first > lasts[stage]))
+        left[stage] = {"documents": len(alive), "bytes": alive.cast(pl.Int64).sum()}
+    stored = batch.store.put(verdicts)
+    return Part({"rows": stored}, stored.digest, _kept_digest(verdicts), _counts(verdicts) | {"left": left})
+
+
+def document_part(store: Store, table: pl.DataFrame, counts: Mapping[str, Any] = {}, **tables: pl.DataFrame) -> Part:
+    """One part of a source's `documents`, the first decider, from a table with at least the columns of DOCUMENT."""
+    table = table.cast(pl.Schema(DOCUMENT)).sort("key")
+    text = table["text"]
+    rows = table.drop("text").with_columns(
+        text_hashes(text).alias(f"{EXTRACTED}_hash"), text.str.len_bytes().alias(f"{EXTRACTED}_bytes")
+    )
+    tables |= {"rows": rows, "text": table.select("key", "text")}
+    stored = {name: store.put(content) for name, content in sorted(tables.items())}
+    kept = table["stage"].is_null()
+    size = text.filter(kept).str.len_bytes().cast(pl.Int64).sum()
+    left = {
+        "read": {"documents": table["stage"].ne_missing("read").sum(), "bytes": size},
+        "extract": {"documents": kept.sum(), "bytes": size},
+    }
+    counts = {**counts, **_counts(rows), "left": left, "fields": count_types(rows["fields"])}
+    return Part(stored, digest([table.digest for table in stored.values()]), _kept_digest(rows), counts)
+
+
+DOCUMENT: dict[str, Any] = {
+    "key": pl.Int64,
+    "source": pl.String,
+    "snapshot": pl.String,
+    "id": pl.String,
+    "url": pl.String,
+    "file": pl.String,
+    "record": pl.Int64,
+    "fields": pl.String,
+    "text": pl.String,
+    "stage": pl.String,
+    "reason": pl.String,
+}
+
+
+def _kept_digest(verdicts: pl.DataFrame) -> str:
+    return table_digest(verdicts.filter(pl.col("stage").is_null()).select("key"))
+
+
+def _counts(verdicts: pl.DataFrame) -> dict[str, Any]:
+    reasons = verdicts.drop_nulls("stage").group_by("stage", "reason").len().sort("stage", "reason")
+    dropped = total({stage: {reason: count}} for stage, reason, count in reasons.iter_rows())
+    return {"in": verdicts.height, "kept": verdicts["stage"].null_count(), "dropped": dropped}

@@ -1,0 +1,52 @@
+"""SQL expressions over one part's signals and users' fields."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from curation_assets.engine.fields import field_sql
+from curation_assets.recipe.sql import names_in
+from curation_assets.resources.catalog import connect, identifier
+from curation_assets.resources.errors import RecipeError
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+
+@cache
+def _connection() -> "DuckDBPyConnection":
+    return connect(threads=1).execute("SET enable_external_access = false")
+
+
+def evaluate(table: pl.DataFrame, field_types: Mapping[str, Any], expressions: Mapping[str, str]) -> pl.DataFrame:
+    """`key` and the expressions' values. An expression's name is the recipe key blamed if it is wrong."""
+    import duckdb
+
+    named = set().union(*map(names_in, expressions.values()))
+    taken = {name.lower() for name in table.columns}
+    fields = {
+        column.lower(): f"{field_sql(name, kind)} AS {identifier(column)}"
+        for name, kind in field_types.items()
+        for column in (name, f"field_{name}")
+        if column.lower() in named - taken
+    }
+
+    def select(chosen: Mapping[str, str]) -> pl.DataFrame:
+        values = [f"({sql}\n) AS {identifier(name)}" for name, sql in chosen.items()]
+        signals = f"SELECT {', '.join(['*', *fields.values()])} FROM part"
+        return pl.DataFrame(connection.sql(f"SELECT {', '.join(['key', *values])} FROM ({signals}) signals").pl())
+
+    with _connection().cursor() as connection:
+        connection.register("part", table.to_arrow(compat_level=pl.CompatLevel.oldest()))
+        try:
+            return select(expressions)
+        except duckdb.Error:
+            for name, sql in expressions.items():
+                try:
+                    select({name: sql})
+                except duckdb.Error as error:
+                    known = f"; the source's own fields are {', '.join(field_types)}" if field_types else ""
+                    raise RecipeError(str(error).splitlines()[0] + known, name) from None
+            raise

@@ -1,0 +1,169 @@
+"""Naming the documents that an asset reads, and reading them one part at a time."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from curation_assets.engine.artifact import Artifact, Part
+from curation_assets.engine.expressions import evaluate
+from curation_assets.engine.fields import field_types
+from curation_assets.resources.hashing import digest
+from curation_assets.resources.store import Store
+from curation_assets.text.edits import apply_edits
+
+EXTRACTED = "extracted"
+
+Lookup = Callable[[str, str], Artifact]
+"""From an asset's key and a snapshot to what was built."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The survivors of one decider, with some of their columns."""
+
+    source: str
+    documents: str
+    decider: str | None
+    """None selects every document, dropped ones too."""
+    texts: tuple[str, ...]
+    """The versions of the text so far, oldest first."""
+    columns: tuple[str, ...]
+    providers: Mapping[str, str]
+    """The asset behind each stored column that `columns` needs."""
+    snapshots: tuple[str, ...] | None = None
+    """By default, the snapshot being built, or all of them for an asset that has none."""
+    aligned: bool = False
+    """For another source's documents: only its snapshot of the name being built."""
+
+    @cached_property
+    def assets(self) -> list[str]:
+        return list(dict.fromkeys([self.documents, *filter(None, [self.decider]), *self.providers.values()]))
+
+    def digest(self, lookup: Callable[[str], Any]) -> str:
+        """Of what is read, given each asset's manifest, or each asset's result for one part."""
+        read = dict.fromkeys([self.documents, *self.providers.values()])
+        kept = self.decider and lookup(self.decider).kept
+        return digest(self.columns, list(self.providers), kept, [lookup(key).digest for key in read])
+
+    def batches(self, lookup: Lookup, snapshot: str) -> list["Batch"]:
+        artifacts = {key: lookup(key, snapshot) for key in self.assets}
+        documents = artifacts[self.documents]
+        types = field_types(documents.stats.get("fields", {})) if "fields" in self.providers else {}
+        return [
+            Batch(documents.store, self, snapshot, name, {key: a.parts[name] for key, a in artifacts.items()}, types)
+            for name in documents.parts
+        ]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A handle on the selected documents of one part, light enough to send to a worker."""
+
+    store: Store
+    selection: Selection
+    snapshot: str
+    part: str
+    results: Mapping[str, Part] = field(repr=False)
+    field_types: Mapping[str, Any] = field(repr=False)
+
+    @property
+    def source(self) -> str:
+        return self.selection.source
+
+    @property
+    def rows(self) -> int:
+        decider = self.selection.decider
+        return int(
+            self.results[decider].stats["kept"] if decider else self.results[self.selection.documents].stats["in"]
+        )
+
+    @property
+    def digest(self) -> str:
+        return digest(self.selection.digest(self.results.__getitem__), self.field_types)
+
+    def read(self, columns: Sequence[str] | None = None, keys: Iterable[int] | None = None) -> pl.DataFrame:
+        """`key` and the selection's columns (or just some of them), in order of key; with `keys`, only those rows."""
+        columns = [name for name in (self.selection.columns if columns is None else columns) if name != "key"]
+        texts = self.selection.texts
+        table = self.store.read(
+            self.results[self.selection.decider or self.selection.documents].tables["rows"], _VERDICT
+        )
+        table = (table.filter(pl.col("stage").is_null()) if self.selection.decider else table).select("key")
+        if keys is not None:
+            table = table.filter(pl.col("key").is_in(pl.Series(keys, dtype=pl.Int64).implode()))
+
+        wanted: dict[str, list[str]] = {}
+        for name in stored_columns(columns, texts):
+            wanted.setdefault(self.selection.providers[name], []).append(name)
+        for asset, names in wanted.items():
+            table = self._joined(table, self.results[asset], names)
+
+        derived = {name: found for name in columns if (found := _derived(name, texts))}
+        if depth := max((len(versions) for kind, versions in derived.values() if kind == "text"), default=0):
+            table = _beside(table, self.store.read(self.results[self.selection.documents].tables["text"]))
+            text = table["text"]
+            for version in texts[:depth]:
+                text = text if version == EXTRACTED else apply_edits(text, table[f"{version}_edits"])
+                table = table.with_columns(text.alias(f"{version}_text"))
+        latest = {
+            name: pl.col(f"{versions[-1]}_text")
+            if kind == "text"
+            else pl.coalesce(f"{v}_{kind}" for v in versions[::-1])
+            for name, (kind, versions) in derived.items()
+        }
+        return table.select("key", *(latest.get(name, pl.col(name)).alias(name) for name in columns))
+
+    def evaluate(self, expressions: Mapping[str, str]) -> pl.DataFrame:
+        """`key` and a column for each SQL expression. Select with `sql=` for the columns that they name."""
+        return evaluate(self.read(), self.field_types, expressions)
+
+    def only(self, *columns: str) -> "Batch":
+        return replace(self, selection=replace(self.selection, columns=columns))
+
+    def _joined(self, table: pl.DataFrame, part: Part, names: list[str]) -> pl.DataFrame:
+        table = _beside(table, self.store.read(part.tables["rows"], ["key", *names]))
+        for name in names:
+            # For a bulky column, `rows` has only the checksum of the segment that holds each value.
+            segments = [segment for label, segment in part.tables.items() if label.startswith(f"{name}:")]
+            if segments:
+                values = pl.concat(
+                    self.store.read(segment).join(table.filter(pl.col(name) == segment.checksum), "key", how="semi")
+                    for segment in segments
+                )
+                table = _beside(table.drop(name), values)
+        return table
+
+
+_VERDICT = ["key", "stage"]
+
+
+def _beside(table: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
+    if table["key"].equals(more["key"]):
+        return table.hstack(more.drop("key"))
+    return table.join(more, "key", how="left", maintain_order="left")
+
+
+def _derived(column: str, texts: tuple[str, ...]) -> tuple[str, tuple[str, ...]] | None:
+    """For `text`, `text_hash`, `cleaned_text_bytes` and the like: its kind, and the versions behind it."""
+    for depth, prefix in [(len(texts), ""), *((n + 1, f"{version}_") for n, version in enumerate(texts))]:
+        for kind, name in (("text", "text"), ("hash", "text_hash"), ("bytes", "text_bytes")):
+            if column == prefix + name:
+                return kind, texts[:depth]
+    return None
+
+
+def stored_columns(columns: Iterable[str], texts: tuple[str, ...]) -> list[str]:
+    """The stored columns from which these are read or derived."""
+    stored: list[str] = []
+    for column in columns:
+        match _derived(column, texts):
+            case "text", versions:
+                stored += [f"{version}_edits" for version in versions[1:]]
+            case kind, versions:
+                stored += [f"{version}_{kind}" for version in versions]
+            case None:
+                stored.append(column)
+    return list(dict.fromkeys(stored))

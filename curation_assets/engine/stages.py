@@ -1,0 +1,121 @@
+"""The order of a source's stages, and how a stage registers itself."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, TypeVar
+
+from pydantic import Field, create_model
+
+from curation_assets.engine.rules import StageName
+from curation_assets.recipe.settings import Settings, Switch, source_keys
+
+Declare = TypeVar("Declare", bound=Callable[..., None])
+
+
+class Stage(Enum):
+    """A place in a source's flow, which holds one of our stages. `order` puts the deciders between them."""
+
+    READ = auto()
+    REPAIR = auto()
+    LICENCES = auto()
+    OPT_OUT = auto()
+    URLS = auto()
+    RAW_LINES = auto()
+    LANGUAGE = auto()
+    RULES = auto()
+    PAGE_MODEL = auto()
+    SIGNALS = auto()
+    DEDUP = auto()
+    SEMANTIC_DEDUP = auto()
+    REPEATS = auto()
+    QUALITY = auto()
+    TOXICITY = auto()
+    PII = auto()
+    DECONTAMINATE = auto()
+    TAKEDOWN = auto()
+    TOKENS = auto()
+    VALIDATION = auto()
+
+
+@dataclass(frozen=True)
+class Decider:
+    """A decider: it applies the rules declared since the one before, and later steps see only its survivors."""
+
+    name: str
+    description: str
+
+
+IDENTIFIED = Decider("identified", "Verdicts by URL and language, ahead of a dedup that comes before the rules.")
+FILTERED = Decider("filtered", "Verdicts by URL, language, quality rules and `drop_if`.")
+DEDUPLICATED = Decider("deduplicated", "Verdicts on duplicates: one document of each cluster survives.")
+TRIMMED = Decider("trimmed", "Verdicts on documents left too short once repeated lines and passages are cut.")
+SELECTED = Decider("selected", "Verdicts by the scores of quality and toxicity models.")
+DECONTAMINATED = Decider(
+    "decontaminated", "Verdicts by personal data, benchmark overlap and takedowns: the final corpus."
+)
+
+NAME_OF: dict[Stage, StageName] = {
+    Stage.READ: "read",
+    Stage.REPAIR: "extract",
+    **dict.fromkeys([Stage.LICENCES, Stage.OPT_OUT, Stage.URLS], "url"),
+    Stage.LANGUAGE: "language",
+    **dict.fromkeys([Stage.RULES, Stage.PAGE_MODEL, Stage.SIGNALS], "rules"),
+    **dict.fromkeys([Stage.RAW_LINES, Stage.DEDUP, Stage.SEMANTIC_DEDUP, Stage.REPEATS], "dedup"),
+    Stage.QUALITY: "quality",
+    Stage.TOXICITY: "toxicity",
+    Stage.PII: "pii",
+    Stage.DECONTAMINATE: "decontaminate",
+    Stage.TAKEDOWN: "takedown",
+}
+"""The name under which each stage's verdicts appear in the column `stage`."""
+
+
+def order(source: Settings) -> list[Stage | Decider]:
+    rules: list[Stage | Decider] = [Stage.RULES, Stage.PAGE_MODEL, Stage.SIGNALS, FILTERED]
+    dedup: list[Stage | Decider] = [Stage.DEDUP, DEDUPLICATED]
+    before_rules = getattr(getattr(source, "dedup", None), "before_rules", False)
+    return [
+        *(Stage.READ, Stage.REPAIR, Stage.LICENCES, Stage.OPT_OUT, Stage.URLS, Stage.RAW_LINES, Stage.LANGUAGE),
+        *([IDENTIFIED, *dedup, *rules] if before_rules else [*rules, *dedup]),
+        *(Stage.SEMANTIC_DEDUP, Stage.REPEATS, TRIMMED, Stage.QUALITY, Stage.TOXICITY, SELECTED),
+        *(Stage.PII, Stage.DECONTAMINATE, Stage.TAKEDOWN, DECONTAMINATED),
+        *(Stage.TOKENS, Stage.VALIDATION),
+    ]
+
+
+@dataclass(frozen=True)
+class SourceStage:
+    key: str | None
+    declare: Callable[..., None]
+
+
+SOURCE_STAGES: dict[Stage, SourceStage] = {}
+CORPUS_STAGES: list[Callable[..., None]] = []
+
+
+def source_stage(
+    place: Stage, key: str | None = None, settings: type[Settings] | None = None
+) -> Callable[[Declare], Declare]:
+    """Register `declare(flow)`; or, for sources that switch a key on, `declare(flow, settings)`."""
+
+    def register(declare: Declare) -> Declare:
+        if place in SOURCE_STAGES:
+            raise ValueError(f"{place} is taken by {SOURCE_STAGES[place].declare.__name__}")
+        if key and settings and not any(stage.key == key for stage in SOURCE_STAGES.values()):
+            switch: Any = Switch
+            fields: Any = {key: (switch[settings], Field(None, description=inspect.getdoc(settings)))}
+            source_keys(
+                create_model(f"{settings.__name__}Key", __base__=Settings, __module__=settings.__module__, **fields)
+            )
+        SOURCE_STAGES[place] = SourceStage(key, declare)
+        return declare
+
+    return register
+
+
+def corpus_stage(declare: Declare) -> Declare:
+    """Register `declare(graph)`, which runs once every source's flow is complete."""
+    CORPUS_STAGES.append(declare)
+    return declare

@@ -1,0 +1,1 @@
+"""Listing, opening and parsing users' files, local or remote."""

@@ -1,0 +1,83 @@
+"""Local and remote folders behind one interface, so that a pattern means the same in both."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from curation_assets.io.files import StorageOptions, is_url, local_stamp
+from curation_assets.io.retries import Missing, retry
+from curation_assets.io.servers import Child, Version, server_for
+from curation_assets.resources.errors import CurateError
+
+
+class Folders(Protocol):
+    def child(self, folder: str, name: str) -> Child | None: ...
+
+    def children(self, folder: str) -> list[Child]: ...
+
+
+class LocalFolders:
+    def __init__(self, ours: Sequence[Path]) -> None:
+        self._ours = {path.resolve() for path in ours}
+        self._our_names = {path.name for path in ours}
+
+    def child(self, folder: str, name: str) -> Child | None:
+        location = os.path.join(folder, name)  # noqa: PTH118
+        if not os.path.lexists(location):
+            return None
+        return Child(name, location, os.path.isdir(location), partial(_local_version, location))  # noqa: PTH112
+
+    def children(self, folder: str) -> list[Child]:
+        try:
+            with os.scandir(folder) as entries:
+                return [
+                    Child(entry.name, entry.path, entry.is_dir(), partial(_local_version, entry.path))
+                    for entry in entries
+                    if self._is_input(entry)
+                ]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except OSError as error:
+            raise CurateError(f"Cannot list {folder}: {error.strerror}.") from None
+
+    def _is_input(self, entry: os.DirEntry[str]) -> bool:
+        if entry.name in self._our_names and Path(entry).resolve() in self._ours:
+            return False
+        if not entry.is_dir():
+            # A broken link stays in, to be reported. A pipe or a socket would block the reader.
+            return entry.is_file() or (entry.is_symlink() and not Path(entry).exists())
+        return not (entry.is_symlink() and any(Path(entry).samefile(above) for above in Path(entry).parents))
+
+
+def _local_version(location: str) -> Version:
+    try:
+        status = os.stat(location)  # noqa: PTH116
+    except OSError as error:
+        raise CurateError(f"Cannot read {location}: {error.strerror}.") from None
+    return Version(status.st_size, local_stamp(status))
+
+
+class RemoteFolders:
+    def __init__(self, location: str, options: StorageOptions) -> None:
+        self._server, self._options = server_for(location, options), options
+
+    def child(self, folder: str, name: str) -> Child | None:
+        location = f"{folder.rstrip('/')}/{name}"
+        try:
+            version = retry(lambda: self._server.version(location), location, self._options)
+        except Missing:
+            return None
+        return Child(name, location, version is None, lambda: version or Version(None, ""))
+
+    def children(self, folder: str) -> list[Child]:
+        try:
+            return retry(lambda: self._server.children(folder), folder, self._options)
+        except Missing:
+            return []
+
+
+def folders_for(location: str, options: StorageOptions, ours: Sequence[Path] = ()) -> Folders:
+    """`ours` are the store and the recipe, which no wildcard matches."""
+    return RemoteFolders(location, options) if is_url(location) else LocalFolders(ours)

@@ -1,0 +1,85 @@
+"""A source's snapshots and their files. Nothing is hashed here, so a sensor can afford it."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import xxhash
+
+from curation_assets.io.files import SourceFile, StorageOptions, open_file
+from curation_assets.io.folders import Folders, folders_for
+from curation_assets.io.formats import RECORD_FORMATS, format_of
+from curation_assets.io.patterns import Match, Pattern
+from curation_assets.io.readers.lines import read_lines
+from curation_assets.io.records import DamagedFile
+from curation_assets.resources.errors import CurateError
+
+_CRAWL_LIST = re.compile(r"(.*/)crawl-data/.*\.paths\.gz")
+_SIDECAR = re.compile(
+    r"""(readme|licen[cs]e|copying|notice|citation|changelog|(md5|sha\d+)sums?)([.](md|txt|rst|cff))?
+    | (dataset_infos?|dataset_dict)[.]json | .*[.](md5|sha\d+|crc|idx|cdxj?|paths|ya?ml)([.]gz)?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def list_files(
+    path: str,
+    base: Path = Path(),
+    snapshots: Sequence[str] = (),
+    options: StorageOptions | None = None,
+    ours: Sequence[Path] = (),
+) -> dict[str | None, list[SourceFile]]:
+    """The files of each snapshot, sorted by name. The one snapshot of a path without `{snapshot}` is None."""
+    pattern = Pattern.parse(path, base)
+    folders = folders_for(pattern.root, options or {}, ours)
+    found: dict[str | None, dict[str, SourceFile]] = defaultdict(dict)
+    for match in pattern.matches(folders, snapshots):
+        file = _source_file(match)
+        files = _crawl_files(file, folders, options) if path.endswith(".paths.gz") else [file]
+        found[match.snapshot].update((file.name, file) for file in files)
+    return {snapshot: _without_sidecars(sorted(found[snapshot].values())) for snapshot in sorted(found, key=str)}
+
+
+def _source_file(match: Match) -> SourceFile:
+    name = os.fsencode(match.name).decode(errors="backslashreplace")
+    return SourceFile(name, match.file.location, *match.file.version())
+
+
+def _crawl_files(paths: SourceFile, folders: Folders, options: StorageOptions | None) -> Iterator[SourceFile]:
+    """The files that one of Common Crawl's lists names. They never change, so no server is asked about each."""
+    layout = _CRAWL_LIST.fullmatch(paths.location if paths.is_remote else Path(paths.location).absolute().as_posix())
+    if not layout:
+        raise CurateError(f"{paths.location} must lie below a folder crawl-data/, as it does at Common Crawl.")
+    try:
+        with open_file(paths, options) as stream:
+            names = [(line or b"").decode(errors="replace").strip() for _, line in read_lines(stream)]
+    except DamagedFile as error:
+        raise CurateError(f"Cannot read {paths.location}: {error}.") from None
+    for name in names:
+        if not re.fullmatch(r"crawl-data(/\w[\w.=+-]*)+", name):
+            raise CurateError(f"{paths.location} lists {name[:100]!r}, which is not a file below crawl-data/.")
+        if paths.is_remote:
+            yield SourceFile(name, layout[1] + name, None, "")
+        elif child := folders.child(layout[1], name):
+            yield _source_file(Match(None, name, child))
+        else:
+            raise CurateError(f"{paths.location} lists {name}, which is missing.")
+
+
+def _without_sidecars(files: list[SourceFile]) -> list[SourceFile]:
+    """A README or a checksum beside data files describes them. Among other texts, it is one more text."""
+    data = [file for file in files if not _SIDECAR.fullmatch(file.name.rpartition("/")[2])]
+    if len(data) < len(files) and data and all(format_of(file.name) in RECORD_FORMATS for file in data):
+        return data
+    return files
+
+
+def sampled(files: list[SourceFile], share: float) -> list[SourceFile]:
+    """About `share` of the files, and at least one. A larger share picks the same files and more."""
+    if share >= 1 or not files:
+        return files
+    draws = [xxhash.xxh3_64_intdigest(file.name.encode(), seed=1) / 2**64 for file in files]
+    cut = max(share, min(draws))
+    return [file for file, draw in zip(files, draws, strict=True) if draw <= cut]

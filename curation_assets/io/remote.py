@@ -1,0 +1,80 @@
+"""Remote files as streams that wait out a busy server and resume where a connection broke."""
+
+import io
+from typing import Any
+
+from curation_assets.io.files import InputChanged, SourceFile, StorageOptions
+from curation_assets.io.retries import retry
+from curation_assets.io.servers import Download, Version, server_for
+from curation_assets.resources.errors import CurateError
+
+
+class RemoteFile(io.RawIOBase):
+    def __init__(self, file: SourceFile, options: StorageOptions) -> None:
+        self._file, self._options = file, options
+        self._download: Download | None = None
+        self._first_seen: Version | None = None
+        self._position = 0
+        self._server = server_for(file.location, options)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        if whence == io.SEEK_END and self._file.size is None:
+            raise CurateError(f"Cannot read {self._file.location}: the server does not give its size.")
+        position = offset + (0, self._position, self._file.size or 0)[whence]
+        if position != self._position:
+            self._hang_up()
+            self._position = position
+        return position
+
+    def readinto(self, buffer: Any) -> int:
+        data = retry(lambda: self._read(len(buffer)), self._file.location, self._options, reading=True)
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+    def close(self) -> None:
+        self._hang_up()
+        super().close()
+
+    def check_unchanged(self) -> None:
+        """Each connection is checked as it opens. An object store reads by many requests, so it is asked again."""
+        if self._first_seen and not self._file.location.lower().startswith("http"):
+            self._check(retry(lambda: self._server.version(self._file.location), self._file.location, self._options))
+
+    def _read(self, size: int) -> bytes:
+        total = self._first_seen.size if self._first_seen else None
+        if total is not None and self._position >= total:
+            return b""
+        try:
+            if not self._download:
+                self._download = self._server.download(self._file.location, self._position)
+                self._check(self._download.version)
+            data = self._download.stream.read(size)
+            if not data and self._position < (self._download.version.size or 0):
+                raise ConnectionError("the connection ended early")
+        except Exception:
+            self._hang_up()
+            raise
+        return data
+
+    def _check(self, version: Version | None) -> None:
+        self._first_seen = self._first_seen or version
+        if version is None or version != self._first_seen:
+            raise InputChanged(self._file)
+        # Either side may have no stamp: a file of a crawl's list, or one from a server that sends none.
+        if self._file.size not in (None, version.size) or version.stamp not in ("", self._file.stamp or version.stamp):
+            raise InputChanged(self._file)
+
+    def _hang_up(self) -> None:
+        if self._download:
+            self._download.stream.close()
+        self._download = None

@@ -1,0 +1,58 @@
+"""`from`: a source that takes its documents from another, to clean them in a different way."""
+
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from curation_assets.engine.artifact import Output, Part, total
+from curation_assets.engine.flow import Flow
+from curation_assets.engine.job import Job
+from curation_assets.engine.keys import source_offset
+from curation_assets.engine.selection import Batch
+from curation_assets.engine.stages import Stage
+from curation_assets.resources.errors import RecipeError, nearest
+from curation_assets.resources.hashing import digest
+from curation_assets.stages.read.parts import EXTRA_COLUMNS, read_part, store_part
+from curation_assets.stages.read.settings import Reading
+
+# A preset may set `extract`, so that key is not among these.
+_PARENT_KEYS = ("format", "text_field", "html_field", "id_field", "url_field", "sample", "allow", "storage_options")
+
+
+def derive_documents(flow: Flow, source: Reading) -> None:
+    key = f"sources.{flow.name}"
+    parent = flow.graph.flow(source.from_source or "", f"{key}.from").after(Stage.READ)
+    for name in _PARENT_KEYS:
+        if name in source.model_fields_set:
+            raise RecipeError(f"the files are read by '{parent.source}', so set this there", f"{key}.{name}")
+    for name in source.snapshots:
+        if name not in parent.snapshots:
+            hint = nearest(name, parent.snapshots)
+            raise RecipeError(f"'{parent.source}' has no snapshot '{name}'; {hint}", f"{key}.snapshots")
+    flow.parent, flow.rewrites = parent.source, flow.graph.flows[parent.source].rewrites
+    flow.read(
+        derived,
+        {"documents": replace(parent.select(dropped=True), aligned=True)},
+        snapshots=sorted(set(source.snapshots)) or parent.snapshots,
+        columns=list(EXTRA_COLUMNS),
+        version=1,
+        shown={"from": parent.source},
+    )
+
+
+def derived(job: Job, documents: list[Batch]) -> Output:
+    """Another source's documents, as they were read and before any of its filters."""
+    tasks = {digest(batch.part, batch.digest): batch for batch in documents}
+    parts = job.remembered(partial(_derive_part, job.node.asset.partition("/")[0]), tasks)
+    return Output(parts, stats=total(part.stats for part in parts.values()))
+
+
+def _derive_part(source: str, batch: Batch) -> dict[str, Part]:
+    table, beside = read_part(batch.store, batch.results[batch.selection.documents])
+    table = table.with_columns(
+        pl.col("key") + (source_offset(source) - source_offset(batch.source)),
+        source=pl.lit(source),
+        snapshot=pl.lit(batch.snapshot),
+    )
+    return {digest(source, batch.part)[:20]: store_part(batch.store, table, {}, beside)}

@@ -1,0 +1,138 @@
+"""Gathering documents into the parts of the `documents` asset."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cache
+from typing import Any, NamedTuple
+
+import polars as pl
+import xxhash
+
+from curation_assets.engine.artifact import Part, Stats
+from curation_assets.engine.deciding import document_part
+from curation_assets.resources.hashing import digest
+from curation_assets.resources.store import Store
+from curation_assets.takedowns.takedown_list import withhold
+
+PART_BYTES = 16 * 2**20
+FILE_KEYS = 2**32
+"""The keys set aside for each file."""
+_ROW_BYTES = 100
+# Rows become columns this many at a time, while they are in the cache and before the garbage collector walks them.
+_BATCH_ROWS = 500
+POLICIES = "site_policies"
+
+_DATE = pl.Datetime("us", "UTC")
+EXTRA_COLUMNS: dict[str, Any] = {
+    "read_error": pl.String,
+    "captured": _DATE,
+    "robots": pl.List(pl.String),
+    "tdm_reservation": pl.String,
+    "licence_links": pl.List(pl.String),
+}
+_SCHEMA = {
+    "key": pl.Int64,
+    "record": pl.Int64,
+    **dict.fromkeys(["file", "id", "url", "text", "fields", "stage", "reason"], pl.String),
+    **EXTRA_COLUMNS,
+}
+_POLICY_SCHEMA: dict[str, Any] = {**dict.fromkeys(["file", "host", "kind", "body"], pl.String), "captured": _DATE}
+
+
+class Stored(NamedTuple):
+    """One row of `documents`."""
+
+    key: int
+    record: int
+    file: str
+    id: str
+    url: str | None = None
+    text: bytes | None = None
+    fields: bytes | None = None
+    stage: str | None = None
+    reason: str | None = None
+    read_error: str | None = None
+    captured: datetime | None = None
+    robots: list[str] | None = None
+    tdm_reservation: str | None = None
+    licence_links: list[str] | None = None
+
+
+def file_offsets(snapshot: str, names: Iterable[str]) -> dict[str, int]:
+    """The hash of each name, moved up in the rare case that it falls among the keys of another of these files."""
+    offsets, free = {}, 0
+    for start, name in sorted((xxhash.xxh3_64_intdigest(f"{snapshot}/{name}".encode()) >> 2, name) for name in names):
+        offsets[name] = max(start, free)
+        free = offsets[name] + FILE_KEYS
+    return offsets
+
+
+class PartWriter:
+    """Stores a part whenever one is full, so a task's memory does not grow with its file."""
+
+    def __init__(self, store: Store, source: str, snapshot: str, label: str) -> None:
+        self._store, self._source, self._snapshot = store, source, snapshot
+        self._name = digest(source, snapshot, label)[:20]
+        self._parts: dict[str, Part] = {}
+        self._rows: list[Stored] = []
+        self._batches: list[Any] = []
+        self._policies: list[tuple[Any, ...]] = []
+        self._size = 0
+
+    def add(self, row: Stored) -> None:
+        size = len(row.text or b"")
+        self._make_room(size + len(row.fields or b"") + len(row.url or "") + _ROW_BYTES * (size < _ROW_BYTES))
+        self._rows.append(row)
+        if len(self._rows) == _BATCH_ROWS:
+            self._batches.append(_batch(self._rows))
+            self._rows = []
+
+    def add_policy(self, file: str, host: str, kind: str, body: str, captured: datetime | None) -> None:
+        self._make_room(len(body) + _ROW_BYTES)
+        self._policies.append((file, host, kind, body, captured))
+
+    def finish(self, counts: Stats) -> dict[str, Part]:
+        """The last part carries the task's counts."""
+        self._flush(counts)
+        return self._parts
+
+    def _make_room(self, size: int) -> None:
+        if self._size and self._size + size > PART_BYTES:
+            self._flush({})
+        self._size += size
+
+    def _flush(self, counts: Stats) -> None:
+        import pyarrow as pa
+
+        table = pl.DataFrame(pa.Table.from_batches([*self._batches, _batch(self._rows)]))
+        table = table.with_columns(source=pl.lit(self._source), snapshot=pl.lit(self._snapshot))
+        beside = {POLICIES: pl.DataFrame(self._policies, _POLICY_SCHEMA, orient="row")} if self._policies else {}
+        self._rows, self._batches, self._policies, self._size = [], [], [], 0
+        self._parts[f"{self._name}-{len(self._parts)}"] = store_part(self._store, table, counts, beside)
+
+
+def store_part(store: Store, table: pl.DataFrame, counts: Stats, beside: dict[str, pl.DataFrame]) -> Part:
+    """Every part of `documents` is stored through here."""
+    return document_part(store, withhold(table.select("source", "snapshot", *_SCHEMA), store), counts, **beside)
+
+
+def read_part(store: Store, part: Part) -> tuple[pl.DataFrame, dict[str, pl.DataFrame]]:
+    """What `store_part` was given: the documents, and the tables beside them."""
+    tables = {name: store.read(table) for name, table in part.tables.items()}
+    return tables.pop("rows").with_columns(tables.pop("text")["text"]).select(*_SCHEMA), tables
+
+
+@cache
+def _arrow_schema() -> Any:
+    return pl.Schema(_SCHEMA).to_frame().to_arrow(compat_level=pl.CompatLevel.oldest()).schema
+
+
+def _batch(rows: list[Stored]) -> Any:
+    import pyarrow as pa
+
+    columns = zip(*rows, strict=True) if rows else [()] * len(_SCHEMA)
+    arrays = [
+        pa.nulls(len(rows), field.type) if column == (None,) * len(rows) else pa.array(column, field.type)
+        for field, column in zip(_arrow_schema(), columns, strict=True)
+    ]
+    return pa.RecordBatch.from_arrays(arrays, schema=_arrow_schema())

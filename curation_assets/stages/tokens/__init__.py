@@ -1,0 +1,1 @@
+"""Each kept document's token ids."""

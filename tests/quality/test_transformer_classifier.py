@@ -1,0 +1,92 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from curation_assets.models.transformer import TOKENS_PER_BATCH, load, scores
+from curation_assets.resources.errors import CurateError
+
+pytestmark = pytest.mark.slow
+transformers = pytest.importorskip("transformers")
+torch = pytest.importorskip("torch")
+
+
+@pytest.fixture
+def texts(write_texts):
+    return [write_texts(1, 0.5, seed, words)[0] for seed in (0, 1) for words in (3, 13, 14, 40, 61, 200)] + [""]
+
+
+@pytest.fixture
+def tiny_bert(tmp_path, texts):
+    def save(architecture="BertForSequenceClassification", **head):
+        words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted({*" ".join(texts).replace(".", " .").split()})]
+        transformers.BertTokenizer(vocab={word: index for index, word in enumerate(words)}).save_pretrained(tmp_path)
+        size = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+        torch.manual_seed(0)
+        config = transformers.BertConfig(vocab_size=len(words), initializer_range=0.3, **size, **head)
+        getattr(transformers, architecture)(config).save_pretrained(tmp_path)
+        return tmp_path
+
+    return save
+
+
+@pytest.mark.parametrize(
+    ("head", "function"),
+    [
+        ({"num_labels": 1}, "none"),
+        ({"num_labels": 3}, "softmax"),
+        ({"num_labels": 3, "problem_type": "multi_label_classification"}, "sigmoid"),
+    ],
+)
+def test_scores_are_the_pipeline_s_whatever_the_batch(tiny_bert, texts, head, function, monkeypatch):
+    folder = tiny_bert(**head)
+    pipeline = transformers.pipeline("text-classification", str(folder), top_k=None, function_to_apply=function)
+    results = pipeline(texts, truncation=True, max_length=64)
+    expected = [row["score"] for rows in results for row in rows if row["label"] == "LABEL_0"]
+
+    together = scores(folder, pl.Series(texts), {"LABEL_0": 1}, 64, 1, "mean")
+    assert together == pytest.approx(expected, abs=1e-4)
+    assert together.tolist() == [scores(folder, pl.Series([text]), {"LABEL_0": 1}, 64, 1, "mean")[0] for text in texts]
+    monkeypatch.setitem(TOKENS_PER_BATCH, "cpu", 200)
+    assert scores(folder, pl.Series(texts), {"LABEL_0": 1}, 64, 1, "mean") == pytest.approx(expected, abs=1e-4)
+
+
+def test_windows_read_further_into_a_document(tiny_bert, texts):
+    folder, words = tiny_bert(num_labels=1), texts[5].split()
+    pieces = pl.Series([" ".join(words[start : start + 30]) for start in (0, 30, 60)])
+    each = scores(folder, pieces, {"LABEL_0": 1}, 32, 1, "mean")
+    for pool in ("mean", "max"):
+        pooled = scores(folder, pl.Series([texts[5], pieces[1]]), {"LABEL_0": 1}, 32, 3, pool)
+        assert pooled == pytest.approx([getattr(np, pool)(each), each[1]])
+
+
+def test_a_model_without_a_trained_head_is_refused(tiny_bert):
+    with pytest.raises(CurateError, match="not a trained classifier"):
+        load(tiny_bert("BertModel"))
+
+
+def test_a_model_without_its_tokenizer_is_refused(tiny_bert):
+    folder = tiny_bert()
+    for file in folder.glob("tokenizer*"):
+        file.unlink()
+    with pytest.raises(CurateError, match="tokenizer"):
+        load(folder)
+
+
+def test_pickled_weights_are_not_read(tiny_bert):
+    folder = tiny_bert()
+    torch.save(transformers.AutoModel.from_pretrained(folder).state_dict(), folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+    with pytest.raises(CurateError, match="safetensors"):
+        load(folder)
+
+
+def test_toxic_bert_from_the_hub(bench):
+    bench.source(["Thank you for the lovely garden tips.", "You are a stupid, worthless idiot."], toxicity=True)
+    try:
+        bench.project().plan()
+    except CurateError as error:
+        if "cannot be fetched" not in str(error):
+            raise
+        pytest.skip(str(error))
+    bench.run()
+    assert bench.verdicts() == [None, "toxicity:toxic"]

@@ -1,0 +1,183 @@
+import base64
+import gzip
+import hashlib
+import io
+import json
+import random
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+import polars as pl
+import pytest
+
+from curation_assets.io.credentials import holds_secret
+from curation_assets.io.examples import find_files, read_texts
+from curation_assets.io.files import InputChanged, open_file
+from curation_assets.io.listing import list_files
+from curation_assets.resources.errors import CurateError
+
+CONTENT = b"x" + random.Random(0).randbytes(300_000)
+
+
+def content_of(file, options=None):
+    with open_file(file, options) as stream:
+        return stream.read()
+
+
+@pytest.fixture
+def served(web):
+    (web.folder / "a.bin").write_bytes(CONTENT)
+    return find_files(f"{web.url}/a.bin")[0]
+
+
+@pytest.mark.parametrize("ranges", [True, False])
+def test_a_download_backs_off_and_resumes(web, served, pauses, ranges):
+    web.ranges, web.faults = ranges, [503, 503, "hang up", 429]
+    assert content_of(served) == CONTENT
+    assert pauses[:2] == [1, 2]
+    assert web.requests[-1][1]["Range"] == f"bytes={len(CONTENT) // 2}-"
+
+
+def test_a_server_that_stays_busy_is_an_error_and_not_a_missing_file(web, served, pauses):
+    web.faults = [503] * 100
+    with pytest.raises(CurateError, match="HTTP 503"):
+        content_of(served)
+    with pytest.raises(CurateError, match="HTTP 503"):
+        list_files(f"{web.url}/*.bin")
+
+
+def test_a_file_that_changes_between_connections_is_refused(web, served, pauses):
+    web.faults = ["hang up", lambda: (web.folder / "a.bin").write_bytes(CONTENT[::-1])]
+    with pytest.raises(InputChanged):
+        content_of(served)
+
+
+@pytest.mark.parametrize("etags", [True, False])
+def test_an_edit_of_the_same_size_changes_the_stamp(web, etags):
+    web.etags, stamps = etags, set()
+    for text in ("one", "two"):
+        (web.folder / "a.txt").write_text(text)
+        stamps.add(find_files(f"{web.url}/a.txt")[0].stamp)
+        assert list(read_texts(f"{web.url}/a.txt")) == [text]
+    assert len(stamps) == 2
+
+
+def test_index_pages_and_parquet(web):
+    for snapshot in ("2024", "2025"):
+        (web.folder / snapshot).mkdir()
+        pl.DataFrame({"text": [snapshot]}).write_parquet(web.folder / snapshot / "é #1.parquet")
+    found = list_files(f"{web.url}/{{snapshot}}/*.parquet")
+    assert {name: files[0].name for name, files in found.items()} == {s: f"{s}/é #1.parquet" for s in ("2024", "2025")}
+    assert list(read_texts(f"{web.url}/2025/")) == ["2025"]
+
+
+def test_common_crawl_is_listed_with_no_request_for_each_file(web, crawl, pauses):
+    folder = web.folder / "crawl-data" / "CC-MAIN-2025-05"
+    (folder / "segments/1.2/warc").mkdir(parents=True)
+    names = [f"crawl-data/CC-MAIN-2025-05/segments/1.2/warc/CC-MAIN-{n:05}.warc.gz" for n in range(50)]
+    (folder / "warc.paths.gz").write_bytes(gzip.compress("\n".join(names).encode()))
+    (web.folder / names[0]).write_bytes(crawl.of("bees"))
+    path, web.faults = f"{web.url}/crawl-data/{{snapshot}}/warc.paths.gz", [503]
+    files = list_files(path, snapshots=["CC-MAIN-2025-05"])["CC-MAIN-2025-05"]
+    assert [file.name for file in files] == names
+    assert len(web.requests) == 3
+    web.faults = [503, "hang up"]
+    assert content_of(files[0]) == gzip.decompress(crawl.of("bees"))
+    (folder / "warc.paths.gz").write_bytes(gzip.compress(b"crawl-data/../../secret"))
+    with pytest.raises(CurateError, match="not a file below"):
+        list_files(path, snapshots=["CC-MAIN-2025-05"])
+
+
+def test_credentials_reach_the_server_and_nothing_else(web, served, monkeypatch, pauses):
+    monkeypatch.setenv("SIGNATURE", "hunter2")
+    (file,) = find_files(web.url + "/a.bin?sig=${SIGNATURE}")
+    assert file.name == "a.bin" and "hunter2" not in repr(file)
+    assert content_of(file, {"headers": {"Authorization": "Bearer ${SIGNATURE}"}}) == CONTENT
+    assert web.requests[-1][0] == "/a.bin?sig=hunter2" and web.requests[-1][1]["Authorization"] == "Bearer hunter2"
+    web.faults = [403]
+    with pytest.raises(CurateError, match="HTTP 403") as refusal:
+        content_of(file)
+    assert "hunter2" not in str(refusal.value) and not pauses
+
+
+def test_credentials_go_to_no_other_host(web, served, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+    monkeypatch.setenv("SECRET", "a@localhost:1/b#c")
+    (file,) = find_files(web.url.replace("//", "//me:${SECRET}@") + "/a.bin")
+    assert base64.b64decode(web.requests[-1][1]["Authorization"].split()[1]) == b"me:a@localhost:1/b#c"
+    for host, sent in (("127.0.0.1", True), ("localhost", False)):
+        web.faults = [{"to": f"http://{host}:{web.server_port}/a.bin"}]
+        assert content_of(file, {"headers": {"X-Api-Key": "${SECRET}"}}) == CONTENT
+        assert ["X-Api-Key" in headers for _, headers in web.requests[-2:]] == [True, sent]
+
+
+def test_written_out_credentials_are_recognised():
+    urls = "https://me:pw@a.org/x", "s3://id:a/b+c@bucket/x", "https://tok@a.org/x", "https://a.org/x?X-Amz-Signature=1"
+    assert all(map(holds_secret, [*urls, {"secret": "x"}, {"client_kwargs": {"aws_access_key_id": "x"}}]))
+    assert all(map(holds_secret, [{"password": 1234}, {"auth": ["me", "pw"]}, {"pass": "x"}, {"a": [{"key": "x"}]}]))
+    harmless = "https://me:${PW}@a.org/x", "hf://datasets/a/b@v1/x", "abfs://box@account/x", "http://a.org:80/x@2?dl=1"
+    assert not any(map(holds_secret, [*harmless, "keys/a:b@c", {"anon": True, "key": "${KEY}", "token": "anon"}]))
+
+
+@pytest.mark.slow
+def test_s3_with_a_paged_listing(s3):
+    for n in range(1005):
+        s3.put(f"paged/2025/{n:04}.jsonl", b'{"text": "%d"}' % n)
+    s3.put("paged/2025/_SUCCESS", b"")
+    s3.put("paged/2025/", b"")
+    path = "s3://corpus/paged/{snapshot}"
+    files = list_files(path)["2025"]
+    assert [file.name for file in files] == [f"2025/{n:04}.jsonl" for n in range(1005)]
+    assert content_of(files[-1]) == b'{"text": "1004"}'
+
+    table = io.BytesIO()
+    pl.DataFrame({"text": ["one", "two"]}).write_parquet(table)
+    s3.put("paged/2026/a b.parquet", table.getvalue())
+    assert list(list_files(path)) == ["2025", "2026"]
+    assert list(read_texts("s3://corpus/paged/2026/a b.parquet")) == ["one", "two"]
+    assert list_files("s3://corpus/nothing/*") == list_files("s3://corpus/nothing.jsonl") == {}
+
+    with pytest.raises(InputChanged), open_file(files[0]) as stream:
+        stream.read()
+        s3.put("paged/2025/0000.jsonl", b'{"text": "9"}')
+
+
+class Hub(BaseHTTPRequestHandler):
+    """The three routes of the hub's API that its file system uses, for a dataset with two revisions."""
+
+    def do_GET(self):
+        path = urlsplit(self.path).path.replace("%2F", "/")
+        revision = "v1" if "/v1" in path else "main"
+        content = json.dumps({"text": revision}).encode()
+        file = {"type": "file", "path": "data/a.jsonl", "size": len(content), "oid": hashlib.sha1(content).hexdigest()}
+        routes = {
+            f"/api/datasets/org/set/revision/{revision}": {"id": "org/set"},
+            "/api/datasets/org/set": {"id": "org/set"},
+            f"/api/datasets/org/set/tree/{revision}": [{"type": "directory", "path": "data", "oid": "0"}],
+            f"/api/datasets/org/set/tree/{revision}/data": [file],
+            f"/datasets/org/set/resolve/{revision}/data/a.jsonl": {"text": revision},
+        }
+        body = json.dumps(routes.get(path)).encode()
+        self.send_response(200 if path in routes else 404)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+def test_the_hub_at_a_pinned_revision(monkeypatch, pauses):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)  # It would call the real hub.
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        options = {"endpoint": f"http://127.0.0.1:{server.server_port}", "token": False}
+        (pinned,), (latest,) = (
+            list_files(f"hf://datasets/org/set{revision}/data/*.jsonl", options=options)[None]
+            for revision in ("@v1", "")
+        )
+        assert (content_of(pinned, options), content_of(latest, options)) == (b'{"text": "v1"}', b'{"text": "main"}')
+        assert pinned.stamp == hashlib.sha1(b'{"text": "v1"}').hexdigest()
+        server.shutdown()
