@@ -11,7 +11,7 @@ import polars as pl
 
 from curation_assets.cli.output import print_table
 from curation_assets.io.blocklists import listed, write_blocklist
-from curation_assets.stages.privacy.spans import KINDS, find_spans, mask
+from curation_assets.text.pii.spans import KINDS, find_spans, mask
 
 DATA = Path(os.environ.get("CURATE_SHARED", Path(__file__).resolve().parents[2] / "shared")) / "data"
 LABELS = {

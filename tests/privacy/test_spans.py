@@ -3,7 +3,7 @@ import random
 import polars as pl
 import pytest
 
-from curation_assets.stages.privacy.spans import find_spans, mask, masking_edits
+from curation_assets.text.pii.spans import Masking, find_spans, mask, masking_edits
 from curation_assets.text.edits import apply_edits
 
 # Put together here, so that secret scanners find nothing in this file.
@@ -93,7 +93,7 @@ def test_look_alikes_are_left_alone(text):
 
 def test_a_region_without_a_leading_zero_is_known_by_its_grouping():
     texts = pl.Series(["612 34 56 78", "8 (495) 123-45-67", "612 345 678 euros"])
-    assert find_spans(texts, phone_regions=("ES", "RU"))["row"].to_list() == [0, 1]
+    assert find_spans(texts, Masking(phone_regions=("ES", "RU")))["row"].to_list() == [0, 1]
     assert find_spans(texts).is_empty()
 
 
@@ -105,7 +105,7 @@ def test_masking_ignores_neighbours_and_is_idempotent():
 
 def test_kinds_and_replacements_are_chosen():
     texts = pl.Series(["é a@example.org, 93.184.216.34, +44 20 7946 0958"])
-    edits = masking_edits(find_spans(texts, ("email", "ip")), 1, {"email": "email@example.com"})
+    edits = masking_edits(find_spans(texts, Masking(("email", "ip"))), 1, {"email": "email@example.com"})
     assert apply_edits(texts, edits).item() == "é email@example.com, <IP>, +44 20 7946 0958"
 
 

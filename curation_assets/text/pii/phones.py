@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache, partial
 
-from curation_assets.stages.privacy.detector import (
+from curation_assets.text.pii.detector import (
     Detector,
     Span,
     digits_of,

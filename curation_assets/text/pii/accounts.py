@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from curation_assets.stages.privacy.detector import (
+from curation_assets.text.pii.detector import (
     Detector,
     Span,
     digits_of,

@@ -4,7 +4,7 @@ import ipaddress
 import re
 from collections.abc import Iterator
 
-from curation_assets.stages.privacy.detector import Detector, Span, follows, precedes, within
+from curation_assets.text.pii.detector import Detector, Span, follows, precedes, within
 
 # Latin, Greek and Cyrillic only: in scripts without spaces, the sentence around an address touches it.
 _LETTER = "A-Za-zÀ-ÖØ-öø-ɏΆ-ӿ"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from curation_assets.stages.privacy.detector import Detector, Span, follows, precedes, within
+from curation_assets.text.pii.detector import Detector, Span, follows, precedes, within
 
 _KEY_HEADER = r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 # What stands between lines of a key, also where a program holds it in string literals or comments.

@@ -1,0 +1,1 @@
+"""Finding personal data and credentials in text, and masking them."""
