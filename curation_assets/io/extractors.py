@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
-from curation_assets.recipe.extract import Extract
+from curation_assets.recipe.extract import REGISTERED, Extract
 from curation_assets.recipe.registry import Registry
 
 
@@ -42,7 +42,8 @@ class Extractor(NamedTuple):
     """Everything besides the settings that the text depends on, for the address of what is extracted."""
 
 
-EXTRACTORS = Registry[Extractor]("extractor")
+EXTRACTORS: Registry[Extractor] = REGISTERED
+"""Every engine that `extract.engine` can name. A plug-in adds its own with `EXTRACTORS.add(name, extractor)`."""
 
 
 def extract_pages(pages: Iterable[Page], settings: Extract) -> list[Extracted]:

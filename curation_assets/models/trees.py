@@ -1,12 +1,14 @@
 """Boosted trees over features of one byte each. LightGBM grows them, and is not needed to use them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from curation_assets.stages.extract.blocks.scales import Values
 from curation_assets.text.buffers import Bytes
 from curation_assets.text.jit import kernel
+
+Values = NDArray[Any]
 
 _LANES = 64
 

@@ -2,7 +2,7 @@ import hashlib
 
 import pytest
 
-from curation_assets.io.extractors import Page, extract_pages
+from curation_assets.io.extractors import EXTRACTORS, Extracted, Extractor, Page, extract_pages
 from curation_assets.recipe.extract import Extract
 from curation_assets.stages.extract.engines import ENGINES, MAX_BYTES, fingerprint
 
@@ -105,3 +105,24 @@ def test_the_fingerprint_follows_the_model(monkeypatch, tmp_path):
     (tmp_path / "model.npz").write_bytes(b"another model")
     monkeypatch.setitem(ENGINES, "blocks", ENGINES["blocks"]._replace(model=tmp_path / "model.npz"))
     assert fingerprint(Extract()) != before
+
+
+def test_resiliparse_keeps_alt_texts_on_request(site, paragraphs):
+    page = Page(site(f'<p>{paragraphs["en"][0]}<img alt="The wall at dawn">').encode())
+    texts = [extract_pages([page], Extract(engine="resiliparse", alt_texts=keep))[0].text for keep in (True, False)]
+    assert ["The wall at dawn" in text for text in texts] == [True, False]
+
+
+def test_a_recipe_can_name_any_registered_extractor(bench, monkeypatch):
+    shouting = Extractor(lambda page, settings: Extracted(page.html.decode().upper(), None), lambda settings: {})
+    monkeypatch.setitem(EXTRACTORS._entries, "shouting", shouting)
+    bench.write("page.html", "<p>quiet")
+    bench.recipe(sources={"web": {"path": "page.html", "preset": "none", "extract": {"engine": "shouting"}}}).run()
+    assert bench.corpus() == ["<P>QUIET"]
+
+
+def test_an_unknown_extractor_is_refused_with_its_key(bench):
+    result = bench.source(["text"], extract={"engine": "trafilatur"}).cli("plan")
+    assert result.exit_code
+    assert "extract.engine" in result.stderr
+    assert "'trafilatura'" in result.stderr

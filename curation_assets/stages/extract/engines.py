@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
 
 from curation_assets.io.extractors import EXTRACTORS, Extracted, Extractor, Page
-from curation_assets.recipe.extract import EngineName, Extract
+from curation_assets.recipe.extract import Extract
 from curation_assets.stages.extract.blocks.model import load_model
 from curation_assets.stages.extract.blocks.outline import outline
 from curation_assets.stages.extract.declarations import declarations
@@ -53,10 +53,10 @@ def _resiliparse(page: Page, document: "Document", settings: Extract) -> str:
     from resiliparse.extract.html2text import extract_plain_text
 
     # Its parser can take gigabytes to mend unclosed tags, so it is given the mended page.
-    return str(extract_plain_text(document.html, main_content=True, alt_texts=False))
+    return str(extract_plain_text(document.html, main_content=True, alt_texts=settings.alt_texts))
 
 
-ENGINES: dict[EngineName, Engine] = {
+ENGINES: dict[str, Engine] = {
     "blocks": Engine(_blocks, 4, ("turbohtml",), max_depth=500, max_nodes=300_000, model=BLOCKS_MODEL),
     # lxml silently drops what lies deeper than 255 levels.
     "trafilatura": Engine(_trafilatura, 3, ("turbohtml", "trafilatura", "lxml"), max_depth=250, max_nodes=100_000),

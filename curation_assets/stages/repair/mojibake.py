@@ -1,0 +1,76 @@
+"""Edits that undo mojibake. ftfy is slow, so it sees only the few documents that a fast screen suspects."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from os.path import commonprefix
+
+import polars as pl
+
+from curation_assets.text.edits import EDITS
+
+_ENTITY = r"&#?[0-9A-Za-z]{1,24};"
+_CONTROL = r"[\x00-\x08\x0b\x0e-\x1f\x7f\u206a-\u206f\ufeff\ufff9-\ufffc]"
+
+
+def repairs(documents: pl.DataFrame, entities: bool, control_characters: bool) -> pl.DataFrame:
+    """The edits that repair each document's mojibake, one for each line that changes."""
+    texts = documents["text"].fill_null("")
+    rows = _suspects(texts, entities, control_characters).arg_true()
+    edits: list[list[dict[str, int | str]]] = [[]] * len(texts)
+    for row, text in zip(rows, texts.gather(rows), strict=True):
+        lines = text.split("\n")
+        repaired = [_tidied(line, entities, control_characters) for line in _decoded_again(lines)]
+        edits[row] = list(_differences(lines, repaired))
+    column = pl.Series("edits", edits, EDITS)
+    return pl.DataFrame([column, column.list.len().alias("repaired_lines")])
+
+
+def _suspects(texts: pl.Series, entities: bool, control_characters: bool) -> pl.Series:
+    """ftfy's own test for mojibake, run by Polars' much faster regular expressions."""
+    from ftfy.badness import BADNESS_RE
+
+    # Spaces within brackets count in Python's verbose patterns, and not in Rust's.
+    patterns = ["(?xm:" + BADNESS_RE.pattern.replace("[ ]", r"\x20").replace("\xa0", r"\xa0") + "\n)"]
+    if entities:
+        patterns.append(_ENTITY)
+    if control_characters:
+        patterns.append(_CONTROL)
+    return texts.str.contains("|".join(patterns))
+
+
+def _decoded_again(lines: list[str]) -> list[str]:
+    """Line by line, since a page often has good text around a garbled quotation."""
+    import ftfy
+
+    fixes = [(line, None) if line.isascii() else ftfy.fix_encoding_and_explain(line) for line in lines]
+    fixed = [text for text, _ in fixes]
+    plans = Counter(tuple(plan) for _, plan in fixes if plan and plan[-1] == ("decode", "utf-8"))
+    # A short line such as `siÄ™` proves nothing by itself, but it was garbled in the same way as the others.
+    for plan, _ in plans.most_common(1):
+        for number, line in enumerate(lines):
+            if fixed[number] == line and not line.isascii():
+                with suppress(UnicodeError):
+                    fixed[number] = ftfy.apply_plan(line, list(plan))
+    return fixed
+
+
+def _tidied(line: str, entities: bool, control_characters: bool) -> str:
+    from ftfy import fixes
+
+    if entities:
+        line = fixes.unescape_html(line)
+    return fixes.remove_control_chars(fixes.remove_terminal_escapes(line)) if control_characters else line
+
+
+def _differences(lines: list[str], repaired: list[str]) -> Iterator[dict[str, int | str]]:
+    """For each changed line, an edit from its first changed character to its last."""
+    start = 0
+    for old, new in zip(lines, repaired, strict=True):
+        end = start + len(old.encode())
+        if old != new:
+            head = commonprefix([old, new])
+            tail = commonprefix([old[len(head) :][::-1], new[len(head) :][::-1]])
+            replacement = new[len(head) : len(new) - len(tail)]
+            yield {"start": start + len(head.encode()), "end": end - len(tail.encode()), "replacement": replacement}
+        start = end + 1
