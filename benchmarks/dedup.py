@@ -22,7 +22,7 @@ from curation_assets.stages.dedup.audit import similar_pairs
 from curation_assets.stages.dedup.settings import Near
 from curation_assets.stages.dedup.verify import Search
 from curation_assets.text.buffers import lists
-from curation_assets.text.minhash import Shingling, shingles, sign
+from curation_assets.text.minhash import shingles, sign
 
 TEXTS = Path(os.environ.get("CURATE_SHARED", Path(__file__).resolve().parents[2] / "shared")) / "data" / "text"
 
@@ -39,7 +39,7 @@ def project(folder, path, **dedup):
 
 def accuracy(folder, name, threshold):
     documents, near = read(name), Near(threshold=threshold)
-    members, offsets = shingles(documents["text"], Shingling.of(near))
+    members, offsets = shingles(documents["text"], near.shingling)
     sets = lists(pl.Series(members), offsets).list.unique()
     pairs = similar_pairs(sets, sets, threshold).filter(pl.col("row") < pl.col("sampled")).sort("sampled")
     keys = Search.of(near).band_keys(sign(members, offsets, near.signature_length))

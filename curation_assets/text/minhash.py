@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from curation_assets.stages.dedup.settings import Near
 from curation_assets.text.buffers import Bytes, Offsets, utf8
-from curation_assets.text.hashes import Hashes, ngram_hashes
-from curation_assets.text.jit import kernel
-from curation_assets.text.unicode import code_points
-from curation_assets.text.words import split_words
+from curation_assets.text.hashes import BASE, Hashes, mix, ngram_hashes
+from curation_assets.text.jit import kernel, leaf
+from curation_assets.text.unicode import CODE_POINTS, code_points, decode
+from curation_assets.text.unicode import members as characters
+from curation_assets.text.words import Folding, Words, split_words
 
 SEED = 1
 _LANES = 16  # Permutations are padded to whole vector registers.
@@ -25,10 +25,7 @@ class Shingling:
     size: int = 5
     unit: str = "words"
     fold_numbers: bool = False
-
-    @classmethod
-    def of(cls, near: Near) -> "Shingling":
-        return cls(near.shingle, near.unit, near.fold_numbers)
+    symbols: bool = False
 
 
 def without_numbers(texts: pl.Series) -> pl.Series:
@@ -41,11 +38,57 @@ def shingles(texts: pl.Series, shingling: Shingling) -> tuple[Hashes, Offsets]:
     if shingling.fold_numbers:
         texts = without_numbers(texts)
     if shingling.unit == "words":
-        words = split_words(texts)
+        words = _words_with_symbols(texts) if shingling.symbols else split_words(texts)
         return ngram_hashes(words.hashes, words.offsets, shingling.size)
     texts = texts.fill_null("").str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
     offsets = np.concatenate(([0], np.cumsum(texts.str.len_chars().to_numpy(), dtype=np.int64)))
     return ngram_hashes(code_points(texts.str.join().item()).astype(np.uint64), offsets, shingling.size)
+
+
+def _words_with_symbols(texts: pl.Series) -> Words:
+    """Each word's hash also covers the signs before it, and the last word's those after it.
+
+    A shingle so spans as many words as without symbols, and a threshold means the same. Superscripts stay apart
+    from subscripts and plain digits.
+    """
+    words = split_words(texts, Folding(compatibility=False), spans=True)
+    _add_symbols(*utf8(texts), _symbols(), *words)
+    return words
+
+
+@cache
+def _symbols() -> NDArray[np.uint32]:
+    """What each character counts as: 0 for spaces, and one value for all the ways to write a quote or a minus."""
+    table = np.arange(CODE_POINTS, dtype=np.uint32)
+    table[characters(r"\s\p{Cf}")] = 0
+    table[characters(r"\p{Quotation_Mark}")] = ord("'")
+    table[characters(r"\p{Dash}")] = ord("-")
+    return table
+
+
+@leaf
+def _add_symbols(
+    data: Bytes,
+    offsets: Offsets,
+    symbols: NDArray[np.uint32],
+    hashes: Hashes,
+    word_offsets: Offsets,
+    starts: NDArray[np.uint32],
+    ends: NDArray[np.uint32],
+) -> None:
+    for document in range(len(offsets) - 1):
+        first, last = word_offsets[document], word_offsets[document + 1] - 1
+        at = offsets[document]
+        for word in range(first, last + 1):
+            start, end = offsets[document] + starts[word], offsets[document] + ends[word]
+            while at < (offsets[document + 1] if word == last else end):
+                if at == start:
+                    hashes[word], at = mix(hashes[word]), end  # This keeps `-x` apart from `x-`.
+                else:
+                    point, size = decode(data, at)
+                    if symbols[point]:
+                        hashes[word] = hashes[word] * BASE + np.uint64(symbols[point])
+                    at += size
 
 
 @cache

@@ -8,6 +8,18 @@ from curation_assets.stages.dedup.verify import Search
 from curation_assets.text.bands import choose_bands, match_probability, s_curve
 from curation_assets.text.minhash import SEED, Shingling, minhashes, shingles, sign
 
+DIFFERENT_SIGNS = [
+    ("a + b", "a - b"),
+    ("a <= b", "a =< b"),
+    ("(a + b) * c", "a + (b * c)"),
+    ("-a b", "a b"),
+    ("a b!", "a b"),
+    ("a -b", "a b-"),
+    ("y' = y", "y = y"),
+    ("a x²", "a x₂"),
+    ("a ≤ b", "a ≥ b"),
+]
+
 
 @pytest.mark.parametrize("count", [7, 112, 130])
 def test_values_equal_those_of_datasketch(count):
@@ -73,6 +85,9 @@ def test_bands_that_cannot_work_are_refused(settings, message):
         (Shingling(2, fold_numbers=True), "costs 12.50 now", "costs 7 now", True),
         (Shingling(3, "characters"), " Café \n au", "cafe\u0301 au", True),
         (Shingling(3, "characters"), "a + b", "a - b", False),
+        (Shingling(2), "a + b", "a - b", True),
+        *((Shingling(2, symbols=True), *pair, False) for pair in DIFFERENT_SIGNS),
+        (Shingling(2, symbols=True), 'Print( "a" ,\n\tb − 1 )', "print('a', b-1)", True),
     ],
 )
 def test_what_shingles_ignore(shingling, one, other, same):

@@ -120,3 +120,23 @@ def test_passages_against_another_source(bench, kept, texts):
     web = {"path": "web.jsonl", "preset": "none", "dedup": {"passages": True, "against": ["wiki"], **ALONE}}
     bench.recipe(sources={"web": web, "wiki": {"path": "wiki.jsonl", "preset": "none"}}).run()
     assert kept() == ["Quoted: ", passage]
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ({"keep_first": True}, ["la\n}\nMenu\n}\nend", "MENU\ntwo"]),
+        ({"keep_first": True, "ignore_case": True}, ["la\n}\nMenu\n}\nend", "two"]),
+        ({"ignore_case": True}, ["la\n}\n}\nend", "two"]),
+    ],
+)
+def test_a_line_that_a_document_repeats_can_go_too(snapshots, kept, lines, expected):
+    documents = ["la\nla\n}\nMenu\n}\nMenu\nend", "MENU\ntwo\ntwo"]
+    snapshots(documents, lines={"max_count": 1, "within_documents": True, **lines}).run()
+    assert kept() == expected
+
+
+def test_passages_can_have_a_scope_of_their_own(snapshots, kept, texts):
+    passage = texts.text(60)
+    snapshots([f"a {passage}", f"b {passage}"], [f"c {passage}"], passages={"scope": "snapshot"}, **ALONE).run()
+    assert kept() == [f"a {passage}", "b ", f"c {passage}"]

@@ -53,7 +53,7 @@ def drop_duplicates(flow: Flow, dedup: Dedup) -> None:
     columns += ["id", "url", "fields"] * bool(dedup.field or dedup.repositories)
     if dedup.exact or near or dedup.repositories:
         signing: dict[str, Any] = {
-            "shingling": near and Shingling.of(near),
+            "shingling": near and near.shingling,
             "hashes": near.signature_length if near else 0,
             "width": near.value_bytes if near else 0,
         }
@@ -98,8 +98,10 @@ def cut_lines_and_passages(flow: Flow, dedup: Dedup) -> None:
 
 
 def _cut_lines(flow: Flow, dedup: Dedup, lines: Lines) -> None:
-    units = LineUnits(lines.unit, lines.normalise)
-    repeats = Repeats(units, lines.max_count, lines.keep_first, "deduplicated", "repeated_line_share")
+    units = LineUnits(lines.unit, lines.normalise, lines.ignore_case)
+    repeats = Repeats(
+        units, lines.max_count, lines.keep_first, "deduplicated", "repeated_line_share", lines.within_documents
+    )
     _cut(flow, dedup, "lines", repeats, "Edits that cut the lines or paragraphs which many documents hold.")
 
 
@@ -112,7 +114,7 @@ def _cut(flow: Flow, dedup: Dedup, key: str, repeats: Repeats, description: str)
         name=f"repeated_{key}",
         schema={repeats.signal: pl.Float32},
         text=repeats.text,
-        partitioned=dedup.scope == "snapshot",
+        partitioned=(getattr(getattr(dedup, key), "scope", None) or dedup.scope) == "snapshot",
         description=description,
         shown={"dedup": dedup.model_dump(include={key, "scope", "against"})},
     )

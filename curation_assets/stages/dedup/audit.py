@@ -18,7 +18,7 @@ from curation_assets.stages.dedup.scope import Block, number_documents
 from curation_assets.stages.dedup.settings import Near
 from curation_assets.text.buffers import lists
 from curation_assets.text.hashes import BASE, Hashes
-from curation_assets.text.minhash import SEED, Shingling, shingles
+from curation_assets.text.minhash import SEED, shingles
 
 CURVE_PAIRS = 2000
 CURVE_FLOOR = 0.3
@@ -88,7 +88,7 @@ def _sets(near: Near, task: tuple[Block, Part | None], chosen: pl.Expr) -> pl.Da
     schema = pl.Schema({"key": pl.Int64(), "duplicate_kind": pl.String(), "duplicate_of": pl.Int64()})
     signals = block.batch.store.read(verdicts.tables["rows"], schema.names()) if verdicts else schema.to_frame()
     documents = block.read("text").join(signals, "key", how="left", maintain_order="left").filter(chosen)
-    members, offsets = shingles(documents["text"], Shingling.of(near))
+    members, offsets = shingles(documents["text"], near.shingling)
     documents = documents.drop("text").with_columns(shingles=lists(pl.Series(members), offsets).list.unique())
     return documents.filter(pl.col("shingles").list.len() > 0)
 

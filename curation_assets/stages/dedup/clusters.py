@@ -17,7 +17,7 @@ from curation_assets.stages.dedup.settings import Near, Repositories
 from curation_assets.stages.dedup.verify import Search
 from curation_assets.text.buffers import Bytes, Offsets
 from curation_assets.text.hashes import Hashes
-from curation_assets.text.minhash import Shingling, as_matrix, shingles
+from curation_assets.text.minhash import as_matrix, shingles
 
 GIANT = 100
 """A cluster of up to this size is never giant, however small the source."""
@@ -37,7 +37,7 @@ class _Texts:
     def members(self, numbers: Numbers) -> tuple[Hashes, Offsets]:
         keys = self.ledger.look_up(numbers)["key"].copy()
         documents = self.block.batch.read(["text"], keys)
-        return shingles(documents["text"].gather(documents["key"].search_sorted(keys)), Shingling.of(self.near))
+        return shingles(documents["text"].gather(documents["key"].search_sorted(keys)), self.near.shingling)
 
 
 def duplicate_clusters(

@@ -15,6 +15,7 @@ from curation_assets.text.words import split_words
 class LineUnits:
     unit: str
     normalise: bool
+    ignore_case: bool
 
     def find(self, texts: pl.Series) -> pl.DataFrame:
         """Lines without a letter or digit, such as a closing brace or a rule, are structure and get no hash."""
@@ -24,7 +25,7 @@ class LineUnits:
             words = split_words(without_numbers(lines["text"]))
             hashes = pl.Series(run_hashes(words.hashes, words.offsets))
         else:
-            hashes = lines["text"].hash()
+            hashes = (lines["text"].str.to_lowercase() if self.ignore_case else lines["text"]).hash()
         return lines.with_columns(hash=pl.when(pl.col("text").str.contains(r"[\p{L}\p{N}]")).then(hashes)).drop("text")
 
     def cuts(self, texts: pl.Series, units: pl.DataFrame, unwanted: Mask) -> pl.DataFrame:

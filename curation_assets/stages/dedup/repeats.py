@@ -36,6 +36,7 @@ class Repeats:
     text: str
     """The version of the text that the cuts make."""
     signal: str
+    within_documents: bool = False
 
 
 def cut_repeats(job: Job, documents: list[Batch], against: list[list[Batch]], repeats: Repeats) -> Output:
@@ -88,7 +89,7 @@ def _frequent(repeats: Repeats, spread: int, share: Share) -> pl.DataFrame:
 
 def _cut(scratch: Path, repeats: Repeats, verdicts: Runs, spread: int, block: Block) -> Part:
     frequent = Share(verdicts, block.index * spread, block.index * spread).read().drop("to")
-    if frequent.is_empty():
+    if frequent.is_empty() and not repeats.within_documents:
         documents = block.batch.read([]).with_columns(text=pl.lit(None, pl.String))
         cuts = pl.DataFrame(schema=dict.fromkeys(["row", "start", "end"], pl.UInt32))
     else:
@@ -97,6 +98,9 @@ def _cut(scratch: Path, repeats: Repeats, verdicts: Runs, spread: int, block: Bl
         units = read_arrow(saved) if saved.exists() else repeats.units.find(documents["text"])
         keepers = units.select("hash").join(frequent, "hash", how="left", maintain_order="left")["keeper"]
         unwanted = (keepers != documents["document"].gather(units["row"])).fill_null(False).to_numpy()
+        if repeats.within_documents:
+            again = pl.col("hash").is_not_null() & ~pl.struct("row", "hash").is_first_distinct()
+            unwanted = unwanted | units.select(again).to_series().to_numpy()
         cuts = repeats.units.cuts(documents["text"], units, unwanted)
     rows, starts, ends = (column.to_numpy().astype(np.int64) for column in cuts)
     removed = np.bincount(rows, ends - starts, len(documents))

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from curation_assets.recipe.settings import Name, Settings, Share, Switch
 from curation_assets.text.bands import choose_bands
+from curation_assets.text.minhash import Shingling
 
 MAX_HASHES = 10_000
 
@@ -72,10 +73,16 @@ class Near(Similarity):
     """What shingles are made of. Words ignore case and punctuation; characters ignore case and runs of whitespace."""
     fold_numbers: bool = False
     """Treat all numbers as equal, as FineWeb does. Off, so that tables and exercises with other figures are kept."""
+    symbols: bool = False
+    """Count operators, brackets and other signs as part of the next word. The presets `math` and `code` set this."""
     verify: bool = True
     """False gives the classic union-find of published corpora: one shared band links two documents, and links chain."""
     max_cluster: int = Field(10_000, ge=2)
     """With `verify: false`, a chain of more distinct texts than this is verified after all."""
+
+    @property
+    def shingling(self) -> Shingling:
+        return Shingling(self.shingle, self.unit, self.fold_numbers, self.symbols)
 
     @property
     def value_bytes(self) -> int:
@@ -101,6 +108,10 @@ class Lines(Settings):
     """Paragraphs end at a blank line. What CCNet and Dolma call a paragraph is a line."""
     normalise: bool = False
     """Ignore case, punctuation and the values of numbers, as CCNet does. Otherwise only outer whitespace is ignored."""
+    ignore_case: bool = False
+    """Compare lines in lower case, as C4 does."""
+    within_documents: bool = False
+    """Also cut a line that the same document has already had, as C4, CCNet and Dolma do."""
     before_language: bool = False
     """Cut lines from the extracted text, before language ID, as CCNet does. Otherwise from the survivors of dedup."""
 
@@ -110,6 +121,8 @@ class Passages(Settings):
 
     min_tokens: int = Field(50, ge=5, le=1000)
     """The shortest passage that is cut, in words, ignoring case and punctuation. Lee et al. have 50 BPE tokens."""
+    scope: Literal["snapshot", "source"] | None = None
+    """By default `dedup.scope`. Nemotron-CC cuts passages within a snapshot, and drops near-duplicates across all."""
 
 
 class Dedup(Settings):
