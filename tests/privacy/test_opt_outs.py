@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from curation_assets.stages.privacy.licences import expression, is_allowed
@@ -72,6 +74,31 @@ PAGES = {
 
 def test_every_means_of_opting_out(bench):
     assert reasons(bench, PAGES, POLICIES, opt_out=True) == list(PAGES.values())
+
+
+def test_the_first_tdm_rule_that_matches_decides(bench):
+    rules = [("/open/", 0), ("/*.pdf$", 0), ("/", 1), ("/open/paid/", 1), ("/news/free/", 0)]
+    body = json.dumps([{"note": "no rule"}, *({"location": at, "tdm-reservation": value} for at, value in rules)])
+    policy = response("https://a.example/.well-known/tdmrep.json", body, kind="application/json")
+    pages = [page(f"https://a.example/{path}") for path in ("open/paid/1", "a/b.pdf", "news/free/1", "")]
+    assert reasons(bench, pages, [policy], opt_out=True) == [None, None, "tdm_reservation", "tdm_reservation"]
+
+
+def test_a_content_signal_refuses_training_for_its_group_and_path(bench):
+    sites = {
+        "User-Agent: *\r\nContent-Signal: search=yes,ai-train=no\r\nAllow: /\r\n": True,
+        "content-signal: AI-Train = no\nUser-agent: *\nDisallow:": True,
+        "User-agent: CCBot\nAllow: /\n\nUser-agent: *\nContent-Signal: ai-train=no": True,
+        "User-agent: OtherBot\nUser-agent: CCBot\nContent-Signal: /blog/ ai-train=no": True,
+        "User-agent: *\nContent-Signal: /shop/ ai-train=no": False,
+        "User-agent: *\nContent-Signal: ai-train=no\nContent-Signal: /blog/ ai-train=yes": False,
+        "User-agent: CCBot\nAllow: /\nUser-agent: OtherBot\nContent-Signal: ai-train=no": False,
+        "# Content-Signal: ai-train=no\nUser-agent: *\nContent-Signal: search=no, ai-input=no": False,
+    }
+    policies = [response(f"https://s{n}.example/robots.txt", body, kind="text/plain") for n, body in enumerate(sites)]
+    pages = [page(f"https://s{n}.example/blog/1") for n in range(len(sites))]
+    expected = ["content_signal" if refuses else None for refuses in sites.values()]
+    assert reasons(bench, pages, policies, opt_out={"agents": ["CCBot"]}) == expected
 
 
 def test_only_the_chosen_means_count(bench):

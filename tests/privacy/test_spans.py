@@ -1,10 +1,11 @@
 import random
+from string import ascii_letters, ascii_lowercase, ascii_uppercase, digits, hexdigits
 
 import polars as pl
 import pytest
 
-from curation_assets.text.pii.spans import Masking, find_spans, mask, masking_edits
 from curation_assets.text.edits import apply_edits
+from curation_assets.text.pii.spans import Masking, find_spans, mask, masking_edits
 
 # Put together here, so that secret scanners find nothing in this file.
 BODY = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC" * 2
@@ -54,6 +55,14 @@ MASKED = {
     f"/v1?key={RANDOM}&q=1 --token {RANDOM}": "/v1?key=<SECRET>&q=1 --token <SECRET>",
     f'{{\\"token\\": \\"{RANDOM}\\"}} Basic {RANDOM}': '{\\"token\\": \\"<SECRET>\\"} Basic <SECRET>',
     "define('DB_PASS', 'k3(9x!v$2m'); Password=Xk29fj3kd0;": "define('DB_PASS', '<SECRET>'); Password=<SECRET>;",
+    "Tel. ０３－１２３４－５６７８、電話：０９０ー１２３４ー５６７８。": "Tel. <PHONE>、電話：<PHONE>。",
+    "تلفن: ۰۹۱۲۳۴۵۶۷۸۹ و Tel. ९८७६५४३२१० है": "تلفن: <PHONE> و Tel. <PHONE> है",
+    "宛先はｔａｒｏ＠ｍａｉｌｈｏｓｔ．ｊｐです": "宛先は<EMAIL>です",
+    "Irving+1 415 555 2671Open, 212-555-0123 / (212) 555-0124": "Irving<PHONE>Open, <PHONE> / <PHONE>",
+    "Write to ann@example.org.Then wait, or bo@gmail.con": "Write to <EMAIL>.Then wait, or <EMAIL>",
+    "Mail me: Ann at Acme dot com. Or email bo@ example.org": "Mail me: <EMAIL>. Or email <EMAIL>",
+    "https://a.example/?tel=212-555-0123&ip=93.184.216.34": "https://a.example/?tel=<PHONE>&ip=<IP>",
+    "User Id=sa;Password=@madeUpHarbour;": "User Id=sa;Password=<SECRET>;",
     "postgres://app:s3cr3t@db:5432/shop": "postgres://app:<SECRET>@db:5432/shop",
 }
 
@@ -77,6 +86,13 @@ LEFT_ALONE = [
     "icon@2x.PNG, Q@K.transpose(0, 1), y = x @ self.proj, a @ b.to(c), {host.name}@ssh.example.org, me@5.pm",
     "Visit us at example dot com, and look at the dot com years",
     'token = base64UrlEncodeV2Sha256Digest, CACHE_KEY = "a1b2c3d4e5f6a7b8", bypass = "level2only"',
+    "She worked at Amazon dot com for years. They were employed at a dot com. Buy it at amazon dot com.",
+    "y = X@theta.values, recall@10.The results, sampler = this@Gauge.sampler, this@Gauge.name, follow @bbc.co.uk",
+    "## [1.128.1.0] - 2026-09-02\nIt cost 12.120.250.100 Euro, v8: 12.4.254.14-node.11, 16:32:55 -0000\t1.91.2.3",
+    'ADDRESS = "2.5.29.17", runs on small servers.\n\n#### 11.8.4.1. Gauges\nroute 52.216.0.0/15',
+    "http://a.example/story.pl?sid=02/09/14/1830211 https://a.example/status/4111111111111111 Boston, MA 02111-1307",
+    '["AdminAPIKeys", "AsyncAdminAPIKeys"], "result_key": "analyzableServers", passwd=self.password, pass `np.int64`',
+    'password = "password123", PASSWORD="${DB_PASSWORD_2}", key_file = "/etc/ssl/k3y9x.pem", curl -u user:password',
     "",
 ]
 
@@ -89,6 +105,49 @@ def test_personal_data_is_masked(text, expected):
 @pytest.mark.parametrize("text", LEFT_ALONE)
 def test_look_alikes_are_left_alone(text):
     assert mask(pl.Series([text])).item() == text
+
+
+SYNTAXES = [
+    "API_KEY={} in that file",
+    '#define API_KEY "{}"',
+    "ENV GITHUB_TOKEN {}",
+    '<add key="ApiKey" value="{}" />',
+    '<add key="StripeSecretKey" value="{}" />',
+    '<string name="maps_key">{}</string>',
+    "<key>ClientSecret</key>\n  <string>{}</string>",
+    "- name: API_KEY\n  value: {}",
+    '{{"name": "DB_PASSWORD", "value": "{}"}}',
+    'variable "api_token" {{\n  default = "{}"',
+    'client.setApiKey("{}")',
+    'headers.put("X-Api-Key", "{}");',
+    'os.getenv("SECRET_KEY_BASE") or "{}"',
+    'const char apiKey[] = "{}";',
+    'var token string = "{}"',
+    "api_secret: >-\n  {}",
+    "Your API key is {}.",
+    "curl -X POST \\\n  -u anna:{} https://x.example",
+    "mysql -u root -p{} shop",
+    "CREATE USER ann IDENTIFIED BY '{}';",
+    'requests.get(url, auth=("anna", "{}"))',
+    "Server=db;Uid=sa;Pwd={};",
+    "mongodb+srv://anna:{}@cluster0.example.net/shop",
+]
+
+
+@pytest.mark.parametrize(
+    "alphabet", [ascii_lowercase + digits, ascii_uppercase + digits, ascii_letters, hexdigits[:16]]
+)
+def test_keys_of_any_alphabet_are_masked_in_any_syntax(alphabet):
+    generator = random.Random(0)
+    syntaxes = SYNTAXES * 4
+    texts = pl.Series([syntax.format("".join(generator.choices(alphabet, k=32))) for syntax in syntaxes])
+    assert mask(texts).to_list() == [syntax.format("<SECRET>") for syntax in syntaxes]
+
+
+def test_addresses_of_no_person_stay_on_request():
+    texts = pl.Series(["a@example.com, b@mail.example.org, c@shop.test, dns 8.8.8.8; d@myexample.com, 151.101.1.69"])
+    assert mask(texts, Masking(examples=False)).item() == texts.item().split(";")[0] + "; <EMAIL>, <IP>"
+    assert mask(texts).item() == "<EMAIL>, <EMAIL>, <EMAIL>, dns <IP>; <EMAIL>, <IP>"
 
 
 def test_a_region_without_a_leading_zero_is_known_by_its_grouping():
@@ -129,6 +188,11 @@ def test_kinds_and_replacements_are_chosen():
         "{a,",
         BEGIN,
         "eyJ",
+        'key="',
+        "curl ",
+        "://a:",
+        "token\n",
+        "１",
     ],
 )
 def test_repetitive_text_is_left_alone(unit):

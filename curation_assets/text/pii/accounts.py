@@ -7,6 +7,7 @@ from curation_assets.text.pii.detector import (
     Detector,
     Span,
     digits_of,
+    is_in_url,
     is_quantity,
     is_reference,
     precedes,
@@ -37,8 +38,9 @@ def _cards(text: str, start: int, end: int) -> Iterator[Span]:
         for stop in (last, match.start("tail")) if match["tail"] else (last,):
             digits = digits_of(text[first:stop])
             is_isbn_or_round = re.fullmatch(r"97[89]\d{10}|(?:\d\d00)+|(\d)\1+", digits)
+            is_issued = re.fullmatch(_ISSUED, digits) and match["gap"] != "." and not is_in_url(text, first)
             if (
-                ((re.fullmatch(_ISSUED, digits) and match["gap"] != ".") or precedes(_CARD_WORD, text, first))
+                (is_issued or precedes(_CARD_WORD, text, first))
                 and luhn.is_valid(digits)
                 and not (is_isbn_or_round or is_quantity(text, first, stop))
             ):
@@ -77,7 +79,9 @@ _SSN_WORD = r"(?<![a-z])(?:ssn|ss ?(?:#|no)|social.security)"
 def _social_security_numbers(text: str, start: int, end: int) -> Iterator[Span]:
     for match in within(_ALONE.format(_SSN), text, start, end):
         if precedes(_SSN_WORD, text, match.start()) or (
-            match["gap"] in tuple("-‑–") and not (is_quantity(text, *match.span()) or is_reference(text, match.start()))
+            match["gap"] in tuple("-‑–")
+            and not (is_quantity(text, *match.span()) or is_reference(text, match.start()))
+            and not is_in_url(text, match.start())
         ):
             yield match.span()
 

@@ -1,9 +1,10 @@
-"""Private keys, API tokens and passwords, as they leak in code."""
+"""Credentials that are known by their own form: private keys, and the tokens of well-known services."""
 
 import re
 from collections.abc import Iterator
 
-from curation_assets.text.pii.detector import Detector, Span, follows, precedes, within
+from curation_assets.text.pii.detector import Detector, Span, precedes
+from curation_assets.text.pii.randomness import is_random
 
 _KEY_HEADER = r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 # What stands between lines of a key, also where a program holds it in string literals or comments.
@@ -24,84 +25,52 @@ def _private_keys(text: str, start: int, end: int) -> Iterator[Span]:
 
 _TOKEN = "|".join(
     (
-        r"(?:AKIA|ASIA)[A-Z0-9]{16}",  # AWS
-        r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_[A-Za-z0-9_]{40,}|glpat-[A-Za-z0-9_-]{20,}",  # GitHub, GitLab
-        r"xox[abeprs]-[A-Za-z0-9-]{20,}|hooks\.slack\.com/services/[A-Za-z0-9/]{30,}",  # Slack
-        r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9]{24,}",  # Stripe
+        r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}|LTAI[A-Za-z0-9]{12,20}|AKID[A-Za-z0-9]{32}",  # AWS, Alibaba, Tencent
+        r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_[A-Za-z0-9_]{40,}",  # GitHub
+        r"gl(?:pat|dt|rt|ptt|oas|sa)[_-][A-Za-z0-9_-]{20,}|glc_[A-Za-z0-9+/]{32,}=*",  # GitLab, Grafana
+        r"(?:xox[abeoprs]|xapp)-[A-Za-z0-9-]{20,}|hooks\.slack\.com/services/[A-Za-z0-9/]{30,}",  # Slack
+        r"discord(?:app)?\.com/api/webhooks/[0-9]{17,}/[A-Za-z0-9_-]{60,}",  # Discord
+        r"[sr]k_(?:live|test|prod)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9]{24,}",  # Stripe
+        r"sq0(?:atp|csp)-[A-Za-z0-9_-]{22,}|shp(?:at|ss|ca|pa)_[A-Fa-f0-9]{32}",  # Square, Shopify
         r"sk-(?:(?:proj|ant|svcacct|admin|or)-[A-Za-z0-9_-]{32,}|[A-Za-z0-9]{32,})",  # OpenAI, Anthropic
+        r"(?:gsk_|xai-|pplx-|r8_|hf_|api_org_|nvapi-|tvly-)[A-Za-z0-9]{30,}",  # Other hosts of models
         r"AIza[A-Za-z0-9_-]{35}|GOCSPX-[A-Za-z0-9_-]{28}|ya29\.[A-Za-z0-9_-]{30,}",  # Google
-        r"hf_[A-Za-z0-9]{30,}|npm_[A-Za-z0-9]{36}|pypi-AgE[A-Za-z0-9_-]{50,}",  # Hugging Face, npm, PyPI
-        r"SG\.[A-Za-z0-9_-]{22}\.[A-Za-z0-9_-]{43}|shp(?:at|ss)_[a-f0-9]{32}",  # SendGrid, Shopify
-        r"gsk_[A-Za-z0-9]{48,}|do[opr]_v1_[a-f0-9]{64}|[0-9]{8,10}:AA[A-Za-z0-9_-]{33}",  # Groq, DigitalOcean, Telegram
+        r"npm_[A-Za-z0-9]{36}|pypi-Ag[A-Za-z0-9_-]{50,}|rubygems_[a-f0-9]{48}|dckr_pat_[A-Za-z0-9_-]{27}",  # Registries
+        r"SG\.[A-Za-z0-9_-]{22}\.[A-Za-z0-9_-]{43}|xkeysib-[a-f0-9]{64}-[A-Za-z0-9]{16}",  # SendGrid, Brevo
+        r"key-[a-f0-9]{32}|SK[a-f0-9]{32}",  # Mailgun, Twilio
+        r"do[opr]_v1_[a-f0-9]{64}|dapi[a-f0-9]{32}|sbp_[a-f0-9]{40}",  # DigitalOcean, Databricks, Supabase
+        r"hv[sbr]\.[A-Za-z0-9_-]{24,}|dp\.(?:pt|st|ct)\.[A-Za-z0-9_.-]{40,}",  # Vault, Doppler
+        r"ATATT3[A-Za-z0-9_=-]{100,}|PMAK-[a-f0-9]{24}-[a-f0-9]{34}",  # Atlassian, Postman
+        r"(?:lin_api|ntn|sntry[su])_[A-Za-z0-9+/=_]{40,}|NRAK-[A-Z0-9]{27}",  # Linear, Notion, Sentry, New Relic
+        r"AGE-SECRET-KEY-1[A-Z0-9]{58}",  # age
         r"eyJ[A-Za-z0-9_-]{10,}\.eyJ[A-Za-z0-9_-]{10,}\.[A-Za-z0-9_-]{10,}",  # JSON web tokens
     )
 )
-_PLACEHOLDER = r"(?i)x{6}|\*{3}|your.?(?:api|key|token|secret|pass)|placeholder|change.?me"
+PLACEHOLDER = re.compile(
+    r"(?i)x{6}|\*{3}|\.{3}|your.?(?:api|key|token|secret|pass)|placeholder|change.?(?:me|it|this)|redacted"
+)
 
 
 def _tokens(text: str, start: int, end: int) -> Iterator[Span]:
-    if not precedes(r"(?<!\\)(?<!bo)[0-9a-z]\Z", text, start, 1) and not re.search(_PLACEHOLDER, text[start:end]):
+    # A letter or digit before it means that the prefix is chance, unless that ends an escape such as \n or %20.
+    is_inside_word = precedes(r"[0-9a-z]\Z", text, start, 1) and not precedes(r"(?:\\.|%..)\Z", text, start, 3)
+    if not (is_inside_word or PLACEHOLDER.search(text, start, end)):
         yield start, end
 
 
-# Spelt out by case: the engine finds plain words much faster than case-blind ones.
-_NAMES = "|".join(
-    f"{word}|{word.title()}|{word.upper()}" for word in ("key", "token", "secret", "password", "passwd", "pass", "pwd")
-)
-# `name = `, `"name": `, `name: str = `, `('NAME', `, `<name>` and `--name `.
-_GIVEN = r"""(?:(?:\\?["'])?\]?(?:: ?(?:str|[Ss]tring))? {0,20}(?:=>|:=|=|:) {0,20}|["'], ?|>| )"""
-_BARE = r"[A-Za-z0-9_+/.~!@#$%^*-]"
-_ASSIGNMENT = rf"""({_NAMES})({_GIVEN})(?:\\?(["'`])((?:{_BARE}|[&()=?]){{8,}})|({_BARE}{{8,}}=*))"""
-_KEY_OF_SERVICE = (
-    r"(?:(?:api|access|secret|private|auth|app|account|client|consumer|license|master|subscription|signing|encryption)"
-    r".?|[?&]|(?-i:[A-Z]_))\Z"
-)
-_NOT_SECRET = r"(?:public|pub|publishable|site|cache|hash)_?(?:key_?)?\Z"
-
-
-def _is_random(value: str, least_turns: int) -> bool:
-    """It keeps turning between letters, digits and capitals, and is not made of words."""
-    turns = len(re.findall(r"[A-Za-z][0-9]|[0-9][A-Za-z]|[a-z][A-Z](?![a-z]{2})", value))
-    is_name = least_turns > 1 and 2 * len("".join(re.findall(r"[A-Z]?[a-z]{4,}", value))) > len(value)
-    return (turns >= least_turns and not is_name) or bool(re.fullmatch(r"(?=.*[a-f])(?=.*\d)[0-9a-f]{32,}", value))
-
-
-def _assigned(text: str, start: int, end: int) -> Iterator[Span]:
-    """A random-looking value given to a name such as `api_key`. Variables, calls and paths stay."""
-    for match in within(_ASSIGNMENT, text, start, end):
-        name, given, quote, first = match[1].lower(), match[2], match[3], match.start()
-        value = match[4] or match[5]
-        if (
-            (name == "key" and not precedes(_KEY_OF_SERVICE, text, first, 14))
-            or (match[1] == "pass" and precedes(r"[a-z]\Z", text, first, 1))
-            or precedes(_NOT_SECRET, text, first, 16)
-            or (given == " " and not precedes(r"--[\w-]*\Z", text, first, 24))
-            or ("," in given and not (quote and match[1].isupper()))
-            or re.search(_PLACEHOLDER, value)
-            or follows(r"[(\[]", text, match.end())
-        ):
-            continue
-        is_password = name.startswith("p") and (quote or not re.search(r"[_./]", value))
-        if _is_random(value, 1 if quote else 2) if is_password else len(value) >= 16 and _is_random(value, 4):
-            yield match.end() - len(value), match.end()
+def _telegram_tokens(text: str, start: int, end: int) -> Iterator[Span]:
+    """The bot's number comes first, but a scan that starts at the colon is much faster."""
+    if number := re.compile(r"(?<![0-9])[0-9]{8,10}\Z").search(text, max(start - 11, 0), start):
+        yield number.start(), end
 
 
 def _authorizations(text: str, start: int, end: int) -> Iterator[Span]:
     first = text.rindex(" ", start, end) + 1
-    if _is_random(text[first:end], 4) and not re.search(_PLACEHOLDER, text[first:end]):
+    if is_random(text[first:end]) and not PLACEHOLDER.search(text, first, end):
         yield first, end
-
-
-def _url_passwords(text: str, start: int, end: int) -> Iterator[Span]:
-    first = text.index(":", start + 1) + 1
-    if not re.fullmatch(r"(?i)pass(?:word|wd)?|pwd?|secret|\d{2,5}(?:/.*)?|[$%].*|\*+|x+", text[first : end - 1]):
-        yield first, end - 1
 
 
 PRIVATE_KEY = Detector("secret", _KEY_HEADER, _private_keys)
 TOKEN = Detector("secret", _TOKEN, _tokens)
-ASSIGNED = Detector("secret", _ASSIGNMENT, _assigned)
-AUTHORIZATION = Detector(
-    "secret", r"(?:Bearer|Basic|Authorization: [Tt]oken) [A-Za-z0-9_+/.~-]{16,}=*", _authorizations
-)
-URL_PASSWORD = Detector("secret", r"://[A-Za-z0-9_.%-]*:[A-Za-z0-9_.%!$&*+=~^#/-]{3,}@", _url_passwords)
+TELEGRAM_TOKEN = Detector("secret", r":AA[A-Za-z0-9_-]{33}", _telegram_tokens)
+AUTHORIZATION = Detector("secret", r"(?:Bearer|bearer|Basic|OAuth|SSWS) [A-Za-z0-9_+/.~-]{16,}=*", _authorizations)

@@ -36,7 +36,7 @@ def follows(pattern: str, text: str, end: int) -> bool:
 
 def is_quantity(text: str, start: int, end: int) -> bool:
     """Whether a number is an amount of money or part of a calculation."""
-    return precedes(r"(?:[$€£¥^]|[\d)] ?[*×÷]|[\d)] [+/]|[\d)] ?=) ?\Z", text, start, 5) or follows(
+    return precedes(r"(?:[$€£¥^]|[\d)] ?[*×÷]|[\d)] \+|[\d)] ?=) ?\Z", text, start, 5) or follows(
         r" ?(?:%(?!\w)|(?:[=*×÷^]| \+ ) ?[-$(]?\d)", text, end
     )
 
@@ -45,6 +45,11 @@ def is_reference(text: str, start: int) -> bool:
     """Whether a number is introduced as that of a book, a part, an order or the like."""
     things, numbered = "isbn|part|item|model|sku|serial|catalog(?:ue)?", "(?:order|case|invoice) ?(?:no|number|#)"
     return precedes(rf"\b(?:(?:{things})(?: ?(?:no|number))?|{numbered})[ .:#]{{0,4}}\Z", text, start)
+
+
+def is_in_url(text: str, start: int) -> bool:
+    """Whether a place lies in the path or query of a URL, where numbers are ids."""
+    return precedes(r"(?:://|\bwww\.)[^\s/\"'<>]*[/?][^\s\"'<>,;)]*\Z", text, start, 200)
 
 
 def digits_of(text: str) -> str:

@@ -9,6 +9,7 @@ from curation_assets.text.pii.detector import (
     Span,
     digits_of,
     follows,
+    is_in_url,
     is_quantity,
     is_reference,
     precedes,
@@ -16,13 +17,16 @@ from curation_assets.text.pii.detector import (
 )
 
 _GAP = r"[ \xa0.‑–/-]"
-_START = r"(?<![0-9A-Za-z_+])(?<![0-9][.,:/–-])"
+# Extraction often joins a number to the word before or after it: "Irving+1 800 555 0199Open daily".
+_START = r"(?:(?<![0-9A-Za-z_+])|(?<=[a-z]{4})(?=\+[1-9][0-9]{0,2}[ (-]))(?<![0-9][.,:/–-])"
+_NO_MORE = r"(?:(?![0-9A-Za-z_])|(?=[A-Z][a-z]{3}|[A-Z]{5}))"
 _EXTENSION = r"(?: ?(?:x|ext\.? ?)[0-9]{1,5})?"
-_END = rf"{_EXTENSION}(?![0-9A-Za-z_]|[.,:–-][0-9])"
+_END = rf"{_EXTENSION}{_NO_MORE}(?![.,:–-][0-9])"
 # These layouts are plain enough to be known in a list, too: 212-555-0123/212-555-0124.
 _NORTH_AMERICAN = (
-    rf"(?<![0-9A-Za-z_+])(?<![0-9][.–-])(?:(?:\+|00)?1{_GAP}?)?(?:\([2-9][0-9]{{2}}\){_GAP}?[0-9]{{3}}(?: - |{_GAP})?"
-    rf"|[2-9][0-9]{{2}}(?:[‑–/-][0-9]{{3}}[‑–-]|\.[0-9]{{3}}\.))[0-9]{{4}}{_EXTENSION}(?![0-9A-Za-z_]|[.–-][0-9])"
+    r"(?:(?<![0-9A-Za-z_+])(?<![0-9][.–-])|(?=\([0-9]{3}\) [0-9]{3}-))"
+    rf"(?:(?:\+|00)?1{_GAP}?)?(?:\([2-9][0-9]{{2}}\){_GAP}?[0-9]{{3}}(?: - |{_GAP})?"
+    rf"|[2-9][0-9]{{2}}(?:[‑–/-][0-9]{{3}}[‑–-]|\.[0-9]{{3}}\.))[0-9]{{4}}{_EXTENSION}{_NO_MORE}(?![.–-][0-9])"
 )
 _GROUP = r"(?:\(\+?[0-9]{1,5}\)|[0-9]{1,15}(?![0-9]))"
 _GROUPS = rf"{_START}(?P<number>(?:\+ ?)?{_GROUP}(?:(?:{_GAP}| [/–-] )?{_GROUP}){{0,7}}){_END}"
@@ -35,13 +39,14 @@ _OTHER_NUMBER = (
 )
 _LABEL = (
     r"(?:tel|ph|tlf|(?:tele|cell)?phone|t[eé]l[eé](?:f|ph)on\w*|(?:tele)?fax|mob|mobile?|m[oó]vil|cell|celular"
-    r"|whatsapp|sms|hotline|helpline|landline|тел|телефон)"
+    r"|whatsapp|sms|hotline|helpline|landline|тел|телефон|تلفن|تماس|موبایل|همراه|هاتف|الهاتف|جوال|فون"
+    r"|फ़?ोन|मोबाइल|दूरभाष|ফোন|মোবাইল|โทร(?:ศัพท์)?)"
 )
 _ANNOUNCED = (
     rf"(?:(?<![a-z]){_LABEL}(?:[ _]?(?:numbers?|no|nr))?(?: is| are| at| on)?"
     r"|\b(?:call|calling|dial|ring|text|contact|reach|reached)(?: \w+){0,3}? (?:at|on)"
     r"|\b(?:call|calling|dial)(?: us| me)?(?!\()|\b(?:my|our|his|her|contact) number(?: is)?"
-    r"|\b(?:office|desk|home|work|direct):|(?:电话|電話|手机|전화)(?:号码|番号|번호)?[是は]?)[\s.:：#=\"'(*-]{0,5}\Z"
+    r"|\b(?:office|desk|home|work|direct):|(?:电话|電話|手机|手機|携帯|传真|傳真|전화)(?:号码|番号|번호)?[是は]?)[\s.:：#=\"'(*-]{0,5}\Z"
 )
 
 
@@ -84,6 +89,8 @@ def _dialled_length(number: str, regions: tuple[str, ...]) -> int:
             for end in ends:
                 if _is_valid(number[:end], None, loosely):
                     return end
+    elif re.match(r"00 ?[1-9]\d{0,2}\D", number):
+        return len(number) if _is_valid(f"+{number[2:]}", None) else 0
     elif re.fullmatch(r"\(?0[0-9]{1,4}(?:\D{1,3}[0-9]{2,8})+(?:-[0-9])?", number) and len(digits_of(number)) >= 9:
         return len(number) if not _is_draw(number) and any(_is_valid(number, region) for region in regions) else 0
     elif re.fullmatch(r"(?:1 )?[2-9]\d\d[ -][2-9]\d\d[ -]\d{4}", number):
@@ -93,9 +100,17 @@ def _dialled_length(number: str, regions: tuple[str, ...]) -> int:
     return len(number) if is_local else 0
 
 
+def _is_other_id(text: str, start: int) -> bool:
+    return (
+        is_reference(text, start)
+        or precedes(r"(?:isbn|issn|doi)[\W\d]{0,6}\Z", text, start, 12)
+        or (is_in_url(text, start) and text[start] != "+" and not precedes(_ANNOUNCED, text, start))
+    )
+
+
 def _phones(regions: tuple[str, ...], text: str, start: int, end: int) -> Iterator[Span]:
     for match in within(_NORTH_AMERICAN, text, start, end):
-        if not (is_quantity(text, *match.span()) or is_reference(text, match.start())):
+        if not (is_quantity(text, *match.span()) or _is_other_id(text, match.start())):
             yield match.span()
     for match in within(_GROUPS, text, start, end):
         number, (first, last) = match["number"], match.span()
@@ -103,7 +118,8 @@ def _phones(regions: tuple[str, ...], text: str, start: int, end: int) -> Iterat
         if digits < 7 or re.fullmatch(_OTHER_NUMBER, number) or is_quantity(text, first, last):
             continue
         if length := _dialled_length(number, regions):
-            if not (is_reference(text, first) or precedes(r"(?:isbn|issn|doi)[\W\d]{0,6}\Z", text, first, 12)):
+            is_zip_code = re.fullmatch(r"\d{5}-\d{4}", number) and not precedes(_ANNOUNCED, text, first)
+            if not (is_zip_code or _is_other_id(text, first)):
                 yield first, last if length == len(number) else first + length
         elif digits <= 15 and (
             precedes(_ANNOUNCED, text, first)

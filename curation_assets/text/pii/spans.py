@@ -8,15 +8,16 @@ from typing import get_args
 import polars as pl
 
 from curation_assets.text.edits import apply_edits, edit_column
-from curation_assets.text.pii import accounts, addresses, credentials
+from curation_assets.text.pii import accounts, assignments, credentials, emails, ips
 from curation_assets.text.pii.detector import Detector, Kind
+from curation_assets.text.pii.forms import in_ascii_forms
 from curation_assets.text.pii.phones import phone_detector
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 PHONE_REGIONS = ("GB", "DE", "FR", "AU", "IN", "JP")
 SPANS = pl.Schema({"row": pl.Int64, "start": pl.Int64, "end": pl.Int64, "kind": pl.String})
 
-LIBRARIES = ("phonenumbers", "python-stdnum")
+LIBRARIES = ("phonenumbers", "python-stdnum", "tldextract")
 """These decide what is found, so an asset that masks names them in its address."""
 
 _Found = tuple[int, int, Kind]
@@ -37,22 +38,22 @@ class Masking:
 EVERYTHING = Masking()
 
 
-def _detectors(phone_regions: tuple[str, ...]) -> tuple[Detector, ...]:
+def _detectors(masking: Masking) -> tuple[Detector, ...]:
     """Of two that find the same span, the earlier names it."""
     return (
         credentials.PRIVATE_KEY,
         credentials.TOKEN,
-        credentials.ASSIGNED,
+        credentials.TELEGRAM_TOKEN,
         credentials.AUTHORIZATION,
-        credentials.URL_PASSWORD,
-        addresses.EMAIL,
-        addresses.EMAIL_IN_WORDS,
+        assignments.ASSIGNED,
+        assignments.URL_PASSWORD,
+        assignments.COMMAND_PASSWORD,
+        *emails.email_detectors(masking.examples),
         accounts.IBAN,
         accounts.CARD,
         accounts.SSN,
-        addresses.IPV4,
-        addresses.IPV6,
-        phone_detector(phone_regions),
+        *ips.ip_detectors(masking.examples),
+        phone_detector(masking.phone_regions),
     )
 
 
@@ -77,20 +78,25 @@ def _in_bytes(text: str, found: list[_Found]) -> Iterator[_Found]:
 
 def find_spans(texts: pl.Series, masking: Masking = EVERYTHING) -> pl.DataFrame:
     """One row for each find, in order and disjoint, with `start` and `end` in UTF-8 bytes."""
-    strings = texts.to_list()
+    original, texts = texts, in_ascii_forms(texts)
+    strings: dict[int, str] = {}
     found: defaultdict[int, list[_Found]] = defaultdict(list)
-    for kind, hint, find in _detectors(masking.phone_regions):
+    for kind, hint, find in _detectors(masking):
         if kind not in masking.kinds:
             continue
         hinted = texts.str.extract_all(hint)
         rows = (hinted.list.len() > 0).arg_true()
         for row, stretches in zip(rows.to_list(), hinted.gather(rows).to_list(), strict=True):
+            if row not in strings:
+                strings[row] = texts[row]
             text, end = strings[row], 0
             for stretch in stretches:
                 start = text.index(stretch, end)
                 end = start + len(stretch)
                 found[row].extend((first, last, kind) for first, last in find(text, start, end))
-    spans = [(row, *span) for row in sorted(found) for span in _in_bytes(strings[row], _merged(found[row]))]
+    spans = [
+        (row, *span) for row in sorted(found) if found[row] for span in _in_bytes(original[row], _merged(found[row]))
+    ]
     return pl.DataFrame(spans, SPANS, orient="row")
 
 
