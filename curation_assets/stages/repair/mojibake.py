@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from os.path import commonprefix
 
 import polars as pl
 
@@ -69,8 +68,13 @@ def _differences(lines: list[str], repaired: list[str]) -> Iterator[dict[str, in
     for old, new in zip(lines, repaired, strict=True):
         end = start + len(old.encode())
         if old != new:
-            head = commonprefix([old, new])
-            tail = commonprefix([old[len(head) :][::-1], new[len(head) :][::-1]])
+            head = _common_start(old, new)
+            tail = _common_start(old[len(head) :][::-1], new[len(head) :][::-1])
             replacement = new[len(head) : len(new) - len(tail)]
             yield {"start": start + len(head.encode()), "end": end - len(tail.encode()), "replacement": replacement}
         start = end + 1
+
+
+def _common_start(first: str, second: str) -> str:
+    unequal = (place for place, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
+    return first[: next(unequal, len(second))]
