@@ -7,12 +7,14 @@ from curation_assets.engine.measuring import text_hashes
 from curation_assets.text.buffers import Offsets
 from curation_assets.text.hashes import Hashes, ngram_hashes
 from curation_assets.text.lookup import hits
+from curation_assets.text.near_copies import SAMPLED, Buckets, Comparison, HashSets, NearMatches, search
 from curation_assets.text.words import Folding, split_words
 
 SHINGLE_WORDS = 5
 SAMPLE = 256
 MIN_SIMILARITY = 0.65
 """Five standard errors of the sample below the usual threshold for near-duplicates, 0.8."""
+_COMPARISON = Comparison(SAMPLED, MIN_SIMILARITY, bucket_size=100, max_comparisons=2**62)
 
 SKETCHES = pl.Schema(
     {
@@ -44,19 +46,44 @@ def sketch(takedowns: pl.Series, texts: pl.Series, *, passage: bool = False) -> 
     )
 
 
-def resembling(texts: pl.Series, sketches: pl.DataFrame) -> pl.DataFrame:
-    """Each `row` that is a near copy of a sketched text or contains a sketched passage, with its `takedown`."""
-    sketches = sketches.with_row_index("sketch")
-    sampled = sketches.select("sketch", "sample").explode("sample").drop_nulls().sort("sample")
-    hashes, offsets = _shingles(texts)
-    shared = hits(hashes, offsets, sampled["sample"]).unique(["row", "sample"]).join(sampled, "sample")
-    sizes = sketches.select("sketch", "takedown", "passage", "shingles", sampled=pl.col("sample").list.len())
-    found = shared.group_by("row", "sketch").len().join(sizes, "sketch")
-    found = found.with_columns(contained=pl.col("len") / pl.col("sampled")).filter(
-        pl.col("contained") >= MIN_SIMILARITY
-    )
+class SketchIndex:
+    """Sketches, made ready for many searches.
 
-    own = {row: len(np.unique(hashes[offsets[row] : offsets[row + 1]])) for row in found["row"].unique()}
-    both = pl.col("contained") * pl.col("shingles")
-    jaccard = both / (pl.col("shingles") + pl.col("row").replace_strict(own, return_dtype=pl.Int64) - both)
-    return found.filter(pl.col("passage") | (jaccard >= MIN_SIMILARITY)).select("row", "takedown")
+    A match holds MIN_SIMILARITY of a sample, and so at least one member of any part of it that is larger than the
+    rest. Each sketch is listed only under the members of that part, chosen as those that the fewest other sketches
+    have. A footer that all pages of a site share is then no reason to compare anything.
+    """
+
+    def __init__(self, sketches: pl.DataFrame) -> None:
+        sketches = sketches.filter(pl.col("sample").list.len() > 0).sort("takedown", "text_hash")
+        self._takedowns = sketches["takedown"]
+        sizes = sketches["sample"].list.len().to_numpy().astype(np.int64)
+        members = sketches["sample"].explode().drop_nulls().to_numpy(writable=True)
+        starts, owners = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(sizes)), sizes)
+        whole_sizes = np.where(sketches["passage"], 0, sketches["shingles"]).astype(np.int64)
+        self._sets = HashSets(members, starts, sizes, whole_sizes=whole_sizes)
+
+        _, places, holders = np.unique(members, return_inverse=True, return_counts=True)
+        counts = (sizes * (1 - MIN_SIMILARITY) + 1e-9).astype(np.int64) + 1
+        keys = members[np.lexsort((holders[places], owners))][np.arange(len(owners)) < (starts + counts)[owners]]
+        self._keys = pl.Series("key", np.unique(keys))
+        self._buckets = Buckets.empty(len(sizes), len(keys))
+        listed, matches = (keys, np.append(0, np.cumsum(counts))), NearMatches.none(len(sizes))
+        search(_COMPARISON, self._buckets, self._sets, self._sets, matches, listed, look=False, add=True)
+
+    def resembling(self, texts: pl.Series) -> pl.DataFrame:
+        """Each `row` that is a near copy of a sketched text or contains a sketched passage, with one `takedown`."""
+        matches = NearMatches.none(len(texts))
+        if len(self._keys):
+            hashes, offsets = _shingles(texts)
+            met = hits(hashes, offsets, self._keys).unique(["row", "key"], keep="first", maintain_order=True)
+            keys = met["key"].to_numpy(), np.searchsorted(met["row"].to_numpy(), np.arange(len(offsets)))
+            queries = HashSets(hashes, offsets[:-1], np.diff(offsets))
+            search(_COMPARISON, self._buckets.for_new_queries(), self._sets, queries, matches, keys)
+        rows = np.flatnonzero(matches.originals >= 0)
+        return pl.DataFrame({"row": rows, "takedown": self._takedowns.gather(matches.originals[rows])})
+
+
+def resembling(texts: pl.Series, sketches: pl.DataFrame) -> pl.DataFrame:
+    """One search. For many, keep a `SketchIndex`."""
+    return SketchIndex(sketches).resembling(texts)
