@@ -8,7 +8,8 @@ from typing import Protocol
 
 from curation_assets.io.files import StorageOptions, is_url, local_stamp
 from curation_assets.io.retries import Missing, retry
-from curation_assets.io.servers import Child, Version, server_for
+from curation_assets.io.servers import server_for
+from curation_assets.io.servers.server import Child, Version
 from curation_assets.resources.errors import CurateError
 
 
@@ -64,12 +65,10 @@ class RemoteFolders:
         self._server, self._options = server_for(location, options), options
 
     def child(self, folder: str, name: str) -> Child | None:
-        location = f"{folder.rstrip('/')}/{name}"
         try:
-            version = retry(lambda: self._server.version(location), location, self._options)
+            return retry(lambda: self._server.child(folder, name), f"{folder.rstrip('/')}/{name}", self._options)
         except Missing:
             return None
-        return Child(name, location, version is None, lambda: version or Version(None, ""))
 
     def children(self, folder: str) -> list[Child]:
         try:

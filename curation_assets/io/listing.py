@@ -17,6 +17,7 @@ from curation_assets.io.records import DamagedFile
 from curation_assets.resources.errors import CurateError
 
 _CRAWL_LIST = re.compile(r"(.*/)crawl-data/.*\.paths\.gz")
+_ROBOTS = re.compile(r"(?:^|[/._-])robots(?:txt)?[/._-]", re.IGNORECASE)
 _SIDECAR = re.compile(
     r"""(readme|licen[cs]e|copying|notice|citation|changelog|(md5|sha\d+)sums?)([.](md|txt|rst|cff))?
     | (dataset_infos?|dataset_dict)[.]json | .*[.](md5|sha\d+|crc|idx|cdxj?|paths|ya?ml)([.]gz)?""",
@@ -77,9 +78,18 @@ def _without_sidecars(files: list[SourceFile]) -> list[SourceFile]:
 
 
 def sampled(files: list[SourceFile], share: float) -> list[SourceFile]:
-    """About `share` of the files, and at least one. A larger share picks the same files and more."""
-    if share >= 1 or not files:
+    """About `share` of the files, and at least one. A larger share picks the same files and more.
+
+    A crawl's robots.txt files all stay, since any of them may hold the opt-out of a sampled page.
+    """
+    if share >= 1:
         return files
-    draws = [xxhash.xxh3_64_intdigest(file.name.encode(), seed=1) / 2**64 for file in files]
-    cut = max(share, min(draws))
-    return [file for file, draw in zip(files, draws, strict=True) if draw <= cut]
+    names = (file.name for file in files if not holds_robots(file))
+    draws = {name: xxhash.xxh3_64_intdigest(name.encode(), seed=1) / 2**64 for name in names}
+    cut = max(share, min(draws.values(), default=0))
+    return [file for file in files if draws.get(file.name, 0) <= cut]
+
+
+def holds_robots(file: SourceFile) -> bool:
+    """Whether it is a WARC file of robots.txt responses, going by its name or its folder's."""
+    return _ROBOTS.search(file.name) is not None and format_of(file.name) == "warc"

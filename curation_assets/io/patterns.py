@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from curation_assets.io.files import is_url
 from curation_assets.io.folders import Folders
-from curation_assets.io.servers import Child
+from curation_assets.io.servers.server import Child
 
 SNAPSHOT = "{snapshot}"
 

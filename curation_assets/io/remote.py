@@ -5,8 +5,11 @@ from typing import Any
 
 from curation_assets.io.files import InputChanged, SourceFile, StorageOptions
 from curation_assets.io.retries import retry
-from curation_assets.io.servers import Download, Version, server_for
+from curation_assets.io.servers import server_for
+from curation_assets.io.servers.server import Download, Version
 from curation_assets.resources.errors import CurateError
+
+_MAX_GAP_BYTES = 2**20
 
 
 class RemoteFile(io.RawIOBase):
@@ -30,6 +33,9 @@ class RemoteFile(io.RawIOBase):
         if whence == io.SEEK_END and self._file.size is None:
             raise CurateError(f"Cannot read {self._file.location}: the server does not give its size.")
         position = offset + (0, self._position, self._file.size or 0)[whence]
+        # Reading through a short gap, such as that between two columns or members, is cheaper than a new request.
+        while self._download and 0 < (gap := position - self._position) <= _MAX_GAP_BYTES and self.read(gap):
+            pass
         if position != self._position:
             self._hang_up()
             self._position = position
@@ -47,8 +53,9 @@ class RemoteFile(io.RawIOBase):
 
     def check_unchanged(self) -> None:
         """Each connection is checked as it opens. An object store reads by many requests, so it is asked again."""
-        if self._first_seen and not self._file.location.lower().startswith("http"):
-            self._check(retry(lambda: self._server.version(self._file.location), self._file.location, self._options))
+        location = self._file.location
+        if self._first_seen and (version := retry(lambda: self._server.confirm(location), location, self._options)):
+            self._check(version)
 
     def _read(self, size: int) -> bytes:
         total = self._first_seen.size if self._first_seen else None
@@ -66,9 +73,9 @@ class RemoteFile(io.RawIOBase):
             raise
         return data
 
-    def _check(self, version: Version | None) -> None:
+    def _check(self, version: Version) -> None:
         self._first_seen = self._first_seen or version
-        if version is None or version != self._first_seen:
+        if version != self._first_seen:
             raise InputChanged(self._file)
         # Either side may have no stamp: a file of a crawl's list, or one from a server that sends none.
         if self._file.size not in (None, version.size) or version.stamp not in ("", self._file.stamp or version.stamp):

@@ -72,6 +72,11 @@ class _Handler(SimpleHTTPRequestHandler):
         fault = server.faults.pop(0) if server.faults else None
         if isinstance(fault, int):
             return self.send_error(fault)
+        if isinstance(fault, tuple):
+            self.send_response(fault[0])
+            for header in fault[1].items():
+                self.send_header(*header)
+            return self.end_headers()
         if isinstance(fault, dict):
             self.send_response(302)
             self.send_header("Location", fault["to"])

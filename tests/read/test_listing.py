@@ -92,3 +92,10 @@ def test_samples_are_nested_and_never_empty():
     tiny, small, large = (set(sampled(files, share)) for share in (1e-9, 0.01, 0.1))
     assert tiny < small < large
     assert len(tiny) == 1 and 70 < len(small) < 130 and 900 < len(large) < 1100
+
+
+def test_a_sample_keeps_every_file_of_robots_txt():
+    files = [
+        SourceFile(f"segments/1/{kind}/{n}.warc.gz", "", None, "") for kind in ("robotstxt", "warc") for n in range(99)
+    ]
+    assert sampled(files, 1e-9)[:-1] == files[:99] and sampled(files, 0.2)[99:] == sampled(files[99:], 0.2)

@@ -1,12 +1,8 @@
 import base64
 import gzip
-import hashlib
 import io
 import json
 import random
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlsplit
 
 import polars as pl
 import pytest
@@ -143,41 +139,37 @@ def test_s3_with_a_paged_listing(s3):
         s3.put("paged/2025/0000.jsonl", b'{"text": "9"}')
 
 
-class Hub(BaseHTTPRequestHandler):
-    """The three routes of the hub's API that its file system uses, for a dataset with two revisions."""
-
-    def do_GET(self):
-        path = urlsplit(self.path).path.replace("%2F", "/")
-        revision = "v1" if "/v1" in path else "main"
-        content = json.dumps({"text": revision}).encode()
-        file = {"type": "file", "path": "data/a.jsonl", "size": len(content), "oid": hashlib.sha1(content).hexdigest()}
-        routes = {
-            f"/api/datasets/org/set/revision/{revision}": {"id": "org/set"},
-            "/api/datasets/org/set": {"id": "org/set"},
-            f"/api/datasets/org/set/tree/{revision}": [{"type": "directory", "path": "data", "oid": "0"}],
-            f"/api/datasets/org/set/tree/{revision}/data": [file],
-            f"/datasets/org/set/resolve/{revision}/data/a.jsonl": {"text": revision},
-        }
-        body = json.dumps(routes.get(path)).encode()
-        self.send_response(200 if path in routes else 404)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
+def crawl_list(web, name, files=()):
+    (web.folder / "crawl-data" / name).mkdir(parents=True)
+    listed = "".join(f"crawl-data/{name}/{file}\n" for file in files)
+    (web.folder / "crawl-data" / name / "warc.paths.gz").write_bytes(gzip.compress(listed.encode()))
 
 
-def test_the_hub_at_a_pinned_revision(monkeypatch, pauses):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)  # It would call the real hub.
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        options = {"endpoint": f"http://127.0.0.1:{server.server_port}", "token": False}
-        (pinned,), (latest,) = (
-            list_files(f"hf://datasets/org/set{revision}/data/*.jsonl", options=options)[None]
-            for revision in ("@v1", "")
-        )
-        assert (content_of(pinned, options), content_of(latest, options)) == (b'{"text": "v1"}', b'{"text": "main"}')
-        assert pinned.stamp == hashlib.sha1(b'{"text": "v1"}').hexdigest()
-        server.shutdown()
+def test_common_crawls_403_is_waited_out(web, crawl, pauses):
+    crawl_list(web, "CC-MAIN-2025-05", ["a.warc.gz"])
+    (web.folder / "crawl-data/CC-MAIN-2025-05/a.warc.gz").write_bytes(crawl.of("bees"))
+    (file,) = find_files(f"{web.url}/crawl-data/CC-MAIN-2025-05/warc.paths.gz")
+    web.faults = [403] * 8
+    assert content_of(file) == gzip.decompress(crawl.of("bees"))
+    web.faults = [403] * 100
+    with pytest.raises(CurateError, match="too many connections"):
+        content_of(file)
+
+
+def test_crawls_are_found_in_collinfo(web):
+    for name in ("CC-MAIN-2024-51", "CC-MAIN-2025-05", "CC-MAIN-2025-08"):
+        crawl_list(web, name, ["a.warc.gz"])
+    announced = ["CC-MAIN-2025-05", "CC-MAIN-2024-51", "CC-MAIN-2012", "../secret"]
+    (web.folder / "collinfo.json").write_text(json.dumps([{"id": name} for name in announced]))
+    path, options = f"{web.url}/crawl-data/{{snapshot}}/warc.paths.gz", {"collinfo": f"{web.url}/collinfo.json"}
+    assert list(list_files(path, options=options)) == ["CC-MAIN-2024-51", "CC-MAIN-2025-05"]
+    web.faults = [404]  # A mirror without index pages.
+    assert list(list_files(path.replace("{", "CC-MAIN-2025-{"))) == ["05"]
+
+
+def test_a_wait_that_the_server_names_is_kept(web, served, pauses):
+    web.faults = [(429, {"Retry-After": "77"})] * 6
+    assert find_files(served.location) == [served] and pauses == [77] * 6
+    web.faults = [(429, {"Retry-After": "86400"})]
+    with pytest.raises(CurateError, match="a wait of 86400 seconds"):
+        content_of(served)

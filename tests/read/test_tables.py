@@ -1,4 +1,5 @@
 import bz2
+import csv
 import gzip
 import io
 import json
@@ -203,3 +204,34 @@ def test_examples_for_other_stages(tmp_path):
         list(read_texts(tmp_path))
     with pytest.raises(CurateError, match="No file matches"):
         list(read_texts(tmp_path / "*.jsonl"))
+
+
+@pytest.mark.parametrize("before", [0, 500])
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ['"The river rose.', "Nobody slept.", 'We left at dawn."', "plain"],
+        ['"Well, he said', 'and a 5" nail', '"Stop" she said, "now"', '"Whole"'],
+        ['"Never closed', *["plain"] * 300],
+        ["plain", '"The last row'],
+    ],
+)
+def test_each_row_of_an_unquoted_tsv_is_a_document(read, texts, before):
+    texts = ["plain"] * before + texts
+    for line in ("{0}\t{1}\n", "{1}\t{0}\n"):
+        content = line.format("id", "text") + "".join(line.format(*row) for row in enumerate(texts))
+        found = [(document.record, document.content) for document in read("a.tsv", content.encode())]
+        assert found == list(enumerate(texts, 2))
+
+
+@pytest.mark.parametrize("before", [0, 500])
+@pytest.mark.parametrize("text", ["two\nlines", "def f():\n\treturn 1", 'a "b"', "a\tb", "long\n" * 500, '"a"\n2\tb'])
+def test_a_quoted_tsv_keeps_its_cells_whole(read, text, before):
+    texts, content = ["plain"] * before + [text, "last"], io.StringIO()
+    csv.writer(content, delimiter="\t").writerows([("id", "text"), *enumerate(texts)])
+    assert [document.content for document in read("a.tsv", content.getvalue().encode())] == texts
+
+
+def test_quotes_that_could_be_either_are_refused(read):
+    with pytest.raises(DamagedFile, match=r"line 2 may open a cell.*`quoted`"):
+        read("a.tsv", b'text\n"one\ntwo"\nthree\n')

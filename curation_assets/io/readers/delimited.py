@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
+from curation_assets.io.readers.quoting import opens_quote, shows_quoting
 from curation_assets.io.records import MAX_RECORD_BYTES, BadRecord, DamagedFile, Row, not_utf8
 
 _DELIMITERS = ",;\t|"
@@ -21,13 +22,17 @@ Cells = Iterator[tuple[int, list[str] | None]]
 
 
 def read_delimited(
-    stream: io.BufferedReader, usual: str, wanted: str | None = None, verbatim: Collection[str] | None = None
+    stream: io.BufferedReader,
+    usual: str,
+    wanted: str | None = None,
+    verbatim: Collection[str] | None = None,
+    quoted: bool | None = None,
 ) -> Iterator[Row | BadRecord]:
     """`usual` is the delimiter that the file's name suggests, and `wanted` a column that the header should name.
 
     With `verbatim`, the cells of all other columns become numbers where they are plainly that, and null where empty.
     """
-    delimiter, rows = _table(stream, usual, wanted)
+    delimiter, rows = _table(stream, usual, wanted, quoted)
     header, columns = None, []
     for number, cells in rows:
         if cells is None:
@@ -60,7 +65,7 @@ def delimited_cells(stream: io.BufferedReader, usual: str, wanted: str | None = 
     return _table(stream, usual, wanted)[1]
 
 
-def _table(stream: io.BufferedReader, usual: str, wanted: str | None) -> tuple[str, Cells]:
+def _table(stream: io.BufferedReader, usual: str, wanted: str | None, quoted: bool | None = None) -> tuple[str, Cells]:
     csv.field_size_limit(MAX_RECORD_BYTES)
     lines = _lines(stream)
     sample = list(islice(lines, _SAMPLE_LINES))
@@ -69,7 +74,12 @@ def _table(stream: io.BufferedReader, usual: str, wanted: str | None) -> tuple[s
     delimiter, titles = _layout(sample, usual, wanted)
     header = sample[titles] if sample else ""
     spaced = 0 < header.count(f"{delimiter} ") == header.count(delimiter)
-    return delimiter, (row for row in _rows(chain(sample, lines), delimiter, spaced) if row[0] > titles)
+    if quoted is None and delimiter == "\t":
+        width = header.count("\t") + 1
+        shown = header.startswith('"') or shows_quoting(sample[titles:], width)
+        return delimiter, _rows_in_doubt(chain(sample[titles:], lines), width, spaced, titles, shown)
+    split = _unquoted_rows if quoted is False else _rows
+    return delimiter, split(chain(sample[titles:], lines), delimiter, spaced, titles)
 
 
 def _lines(stream: io.BufferedReader) -> Iterator[str]:
@@ -80,7 +90,8 @@ def _lines(stream: io.BufferedReader) -> Iterator[str]:
         yield line
 
 
-def _rows(lines: Iterable[str], delimiter: str, spaced: bool = True) -> Cells:
+def _rows(lines: Iterable[str], delimiter: str, spaced: bool = True, above: int = 0) -> Cells:
+    """`above` is the number of lines in the file before these."""
     latest: str | None = None
 
     def watched() -> Iterator[str]:
@@ -91,19 +102,44 @@ def _rows(lines: Iterable[str], delimiter: str, spaced: bool = True) -> Cells:
 
     reader = csv.reader(watched(), delimiter=delimiter, skipinitialspace=spaced, strict=True)
     while True:
-        number = reader.line_num + 1
+        number = above + reader.line_num + 1
         try:
             cells = next(reader)
         except StopIteration:
             return
         except csv.Error:
-            if latest is None or reader.line_num > number:
-                raise DamagedFile(f"it is truncated, or the quote that opens on line {number} is a stray one") from None
-            # Many programs write TSV without quoting, so a quote there is part of the text.
+            if latest is None or above + reader.line_num > number:
+                cause = f"the quote that opens on line {number} is a stray one (see the source's key `quoted`)"
+                raise DamagedFile(f"it is truncated, or {cause}") from None
             yield number, latest.rstrip("\n").split("\t") if delimiter == "\t" else None
         else:
             if any(cell.strip() for cell in cells):
                 yield number, cells
+
+
+def _unquoted_rows(lines: Iterable[str], delimiter: str, spaced: bool, above: int) -> Cells:
+    for number, line in enumerate(lines, above + 1):
+        cells = line.rstrip("\n").split(delimiter)
+        if any(cell.strip() for cell in cells):
+            yield number, [cell.lstrip(" ") for cell in cells] if spaced else cells
+
+
+def _rows_in_doubt(lines: Iterator[str], width: int, spaced: bool, above: int, quoted: bool | None) -> Cells:
+    """The rows of a TSV file, in which the first telling quote shows whether cells are quoted."""
+    while quoted is None and (line := next(lines, "")):
+        record = [line, *islice(lines, _SAMPLE_LINES)] if opens_quote(line) else [line]
+        quoted = shows_quoting(record, width)
+        if quoted is not None:
+            lines = chain(record, lines)
+        elif opens_quote(line):
+            raise DamagedFile(
+                f"the quote on line {above + 1} may open a cell of several lines, or be part of the text: "
+                "set the source's key `quoted` to true or false"
+            )
+        else:
+            yield from (_rows if '"' in line else _unquoted_rows)(record, "\t", spaced, above)
+            above += 1
+    yield from (_rows if quoted else _unquoted_rows)(lines, "\t", spaced, above)
 
 
 def _layout(sample: list[str], usual: str, wanted: str | None) -> tuple[str, int]:

@@ -9,6 +9,8 @@ from curation_assets.io.compression import BOMB, FREE_BYTES, MAX_RATIO
 from curation_assets.io.records import BadRecord, DamagedFile, Row, not_utf8
 
 _BATCH_BYTES = 4 * 2**20
+# Columns of a row group up to this size are each read whole, so the file is read from front to back.
+_COLUMN_BYTES = 32 * 2**20
 # A reader that starts inside a row group decodes all that comes before, so a group is cut into few slices.
 _MAX_SLICES = 4
 
@@ -19,7 +21,7 @@ def read_parquet(stream: io.BufferedReader, share: int = 0, shares: int = 1) -> 
 
     allowance = max(FREE_BYTES, MAX_RATIO * stream.seek(0, io.SEEK_END))
     try:
-        file = pq.ParquetFile(stream, buffer_size=_BATCH_BYTES, pre_buffer=False, page_checksum_verification=True)
+        file = pq.ParquetFile(stream, buffer_size=_COLUMN_BYTES, pre_buffer=False, page_checksum_verification=True)
         for group, first, wanted in _slices(file.metadata, share, shares):
             yield from _read_group(file, group, first, wanted, allowance)
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:

@@ -23,6 +23,8 @@ GROUP_FILES = 2000
 # A little under a part, so that a range of lines makes exactly one.
 RANGE_BYTES = 15 * 2**20
 PARQUET_SHARE_BYTES = 16 * 2**20
+# Each share of a remote file costs requests, and fetches the footer and parts of row groups again.
+REMOTE_SHARE_BYTES = 512 * 2**20
 
 
 class LineRange(NamedTuple):
@@ -101,7 +103,8 @@ def _pieces(file: SourceFile, format: Format | None, may_be_text: bool, fingerpr
             return [Piece(file, content, "jsonl", stretch=LineRange(*bounds)) for bounds in ranges]
     else:
         content = fingerprints.identify(Path(file.location)).digest
-    if format == "parquet" and (shares := ceil(plain_bytes / PARQUET_SHARE_BYTES)) > 1:
+    share_bytes = REMOTE_SHARE_BYTES if file.is_remote else PARQUET_SHARE_BYTES
+    if format == "parquet" and (shares := ceil(plain_bytes / share_bytes)) > 1:
         return [Piece(file, content, format, stretch=ParquetShare(share, shares)) for share in range(shares)]
     return [Piece(file, content, format, may_be_text)]
 
