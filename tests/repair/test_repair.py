@@ -21,9 +21,9 @@ def garbled(text, encoding="sloppy-windows-1252"):
     return text.encode().decode(encoding)
 
 
-def repaired(*texts, entities=False, control_characters=False):
+def repaired(*texts, **extras):
     column = pl.Series("text", texts, pl.String)
-    return apply_edits(column, repairs(column.to_frame(), entities, control_characters)["edits"]).to_list()
+    return apply_edits(column, repairs(column.to_frame(), list(extras))["edits"]).to_list()
 
 
 @pytest.mark.parametrize("encoding", ["sloppy-windows-1252", "latin-1"])
@@ -51,7 +51,8 @@ def test_only_mojibake_changes_by_default():
     assert repaired(*texts) == texts
 
 
-def test_entities_and_control_characters_on_request():
+def test_other_repairs_on_request():
+    assert repaired("the ﬁrst oﬃce", ligatures=True) == ["the first office"]
     assert repaired("Q&amp;A\x07 &c", entities=True) == ["Q&A\x07 &c"]
     assert repaired("\x1b[1mQ&amp;A\x07\tend", control_characters=True) == ["Q&amp;A\tend"]
 
@@ -62,7 +63,7 @@ def test_the_screen_misses_no_line_that_ftfy_suspects_and_every_repair_applies()
     texts = ["".join(chance.choices(pieces, k=chance.randrange(7))) for _ in range(3000)]
     bad = pl.Series([any(map(is_bad, text.split("\n"))) for text in texts])
     assert 0.1 < bad.mean() < 0.9
-    assert _suspects(pl.Series(texts), False, False).filter(bad).all()
+    assert _suspects(pl.Series(texts)).filter(bad).all()
     lines = [text for text in texts if "\n" not in text]
     assert repaired(*lines) == [fix_encoding(line) for line in lines]
 

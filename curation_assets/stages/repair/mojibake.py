@@ -1,41 +1,48 @@
 """Edits that undo mojibake. ftfy is slow, so it sees only the few documents that a fast screen suspects."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import polars as pl
 
 from curation_assets.text.edits import EDITS
 
-_ENTITY = r"&#?[0-9A-Za-z]{1,24};"
-_CONTROL = r"[\x00-\x08\x0b\x0e-\x1f\x7f\u206a-\u206f\ufeff\ufff9-\ufffc]"
+# The other repairs, each with a pattern for the texts that may need it and the names of ftfy's functions.
+EXTRAS = {
+    "entities": (r"&#?[0-9A-Za-z]{1,24};", ["unescape_html"]),
+    "control_characters": (
+        r"[\x00-\x08\x0b\x0e-\x1f\x7f\u206a-\u206f\ufeff\ufff9-\ufffc]",
+        ["remove_terminal_escapes", "remove_control_chars"],
+    ),
+    "ligatures": (r"[\u0132\u0133\u0149\u01c4-\u01cc\u01f1-\u01f3\ufb00-\ufb06]", ["fix_latin_ligatures"]),
+}
 
 
-def repairs(documents: pl.DataFrame, entities: bool, control_characters: bool) -> pl.DataFrame:
+def repairs(documents: pl.DataFrame, extras: Sequence[str] = ()) -> pl.DataFrame:
     """The edits that repair each document's mojibake, one for each line that changes."""
+    import ftfy.fixes
+
     texts = documents["text"].fill_null("")
-    rows = _suspects(texts, entities, control_characters).arg_true()
+    rows = _suspects(texts, extras).arg_true()
     edits: list[list[dict[str, int | str]]] = [[]] * len(texts)
     for row, text in zip(rows, texts.gather(rows), strict=True):
         lines = text.split("\n")
-        repaired = [_tidied(line, entities, control_characters) for line in _decoded_again(lines)]
+        repaired = _decoded_again(lines)
+        for name in (name for extra in extras for name in EXTRAS[extra][1]):
+            repaired = list(map(getattr(ftfy.fixes, name), repaired))
         edits[row] = list(_differences(lines, repaired))
     column = pl.Series("edits", edits, EDITS)
     return pl.DataFrame([column, column.list.len().alias("repaired_lines")])
 
 
-def _suspects(texts: pl.Series, entities: bool, control_characters: bool) -> pl.Series:
+def _suspects(texts: pl.Series, extras: Sequence[str] = ()) -> pl.Series:
     """ftfy's own test for mojibake, run by Polars' much faster regular expressions."""
     from ftfy.badness import BADNESS_RE
 
     # Spaces within brackets count in Python's verbose patterns, and not in Rust's.
-    patterns = ["(?xm:" + BADNESS_RE.pattern.replace("[ ]", r"\x20").replace("\xa0", r"\xa0") + "\n)"]
-    if entities:
-        patterns.append(_ENTITY)
-    if control_characters:
-        patterns.append(_CONTROL)
-    return texts.str.contains("|".join(patterns))
+    mojibake = "(?xm:" + BADNESS_RE.pattern.replace("[ ]", r"\x20").replace("\xa0", r"\xa0") + "\n)"
+    return texts.str.contains("|".join([mojibake, *(EXTRAS[extra][0] for extra in extras)]))
 
 
 def _decoded_again(lines: list[str]) -> list[str]:
@@ -52,14 +59,6 @@ def _decoded_again(lines: list[str]) -> list[str]:
                 with suppress(UnicodeError):
                     fixed[number] = ftfy.apply_plan(line, list(plan))
     return fixed
-
-
-def _tidied(line: str, entities: bool, control_characters: bool) -> str:
-    from ftfy import fixes
-
-    if entities:
-        line = fixes.unescape_html(line)
-    return fixes.remove_control_chars(fixes.remove_terminal_escapes(line)) if control_characters else line
 
 
 def _differences(lines: list[str], repaired: list[str]) -> Iterator[dict[str, int | str]]:
