@@ -44,7 +44,7 @@ _SECRET_KEY = (
     r"|encryption).?|[?&]|[a-z0-9][_.-]|(?-i:[a-z0-9](?=K)))key\Z"
 )
 _PUBLIC = (
-    r"(?:public|pub|publishable|site|cache|hash|primary|foreign|sort|partition|row|object|idempotency|page|next"
+    r"(?:public|pub|publishable|site|cache|hash|primary|foreign|sort|partition|row|object|idempotency|page|skip|next"
     r"|continuation|request|change|update|result|gpg|host|websocket)[_. -]?(?:key_?)?\Z"
 )
 # A template, an environment variable, a URL, a path, a pattern, a file's name, a constant or a contract's address.
@@ -54,7 +54,7 @@ _REFERENCE = re.compile(
 )
 _STAND_IN = re.compile(
     r"(?i)(?:(?:my|the|a|some|new|old|top|super|wrong|bad|db|user(?:name)?|test(?:ing)?|dummy|fake|example|sample"
-    r"|foo|bar|baz|tiger|pass(?:word|wd|phrase)?|pwd?|secret|token|key|x+|\*+)[_.-]?){1,4}(?:\d|12\d{0,7})?!?"
+    r"|foo|bar|baz|tiger|guest|pass(?:word|wd|phrase)?|pwd?|secret|token|key|x+|\*+)[_.-]?){1,4}(?:\d|12\d{0,7})?!?"
 )
 _DATABASE_SETTING = r"(?:server|host|source|database|dbname|catalog|user(?: ?id|name)?|uid)=[^\n]*[; &]\Z"
 _FIRST_ARGUMENT = r"""[({]\s*["'][\w.:-]*\Z"""

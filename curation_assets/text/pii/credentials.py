@@ -23,28 +23,26 @@ def _private_keys(text: str, start: int, end: int) -> Iterator[Span]:
         yield start, body.end()
 
 
-_TOKEN = "|".join(
-    (
-        r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}|LTAI[A-Za-z0-9]{12,20}|AKID[A-Za-z0-9]{32}",  # AWS, Alibaba, Tencent
-        r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_[A-Za-z0-9_]{40,}",  # GitHub
-        r"gl(?:pat|dt|rt|ptt|oas|sa)[_-][A-Za-z0-9_-]{20,}|glc_[A-Za-z0-9+/]{32,}=*",  # GitLab, Grafana
-        r"(?:xox[abeoprs]|xapp)-[A-Za-z0-9-]{20,}|hooks\.slack\.com/services/[A-Za-z0-9/]{30,}",  # Slack
-        r"discord(?:app)?\.com/api/webhooks/[0-9]{17,}/[A-Za-z0-9_-]{60,}",  # Discord
-        r"[sr]k_(?:live|test|prod)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9]{24,}",  # Stripe
-        r"sq0(?:atp|csp)-[A-Za-z0-9_-]{22,}|shp(?:at|ss|ca|pa)_[A-Fa-f0-9]{32}",  # Square, Shopify
-        r"sk-(?:(?:proj|ant|svcacct|admin|or)-[A-Za-z0-9_-]{32,}|[A-Za-z0-9]{32,})",  # OpenAI, Anthropic
-        r"(?:gsk_|xai-|pplx-|r8_|hf_|api_org_|nvapi-|tvly-)[A-Za-z0-9]{30,}",  # Other hosts of models
-        r"AIza[A-Za-z0-9_-]{35}|GOCSPX-[A-Za-z0-9_-]{28}|ya29\.[A-Za-z0-9_-]{30,}",  # Google
-        r"npm_[A-Za-z0-9]{36}|pypi-Ag[A-Za-z0-9_-]{50,}|rubygems_[a-f0-9]{48}|dckr_pat_[A-Za-z0-9_-]{27}",  # Registries
-        r"SG\.[A-Za-z0-9_-]{22}\.[A-Za-z0-9_-]{43}|xkeysib-[a-f0-9]{64}-[A-Za-z0-9]{16}",  # SendGrid, Brevo
-        r"key-[a-f0-9]{32}|SK[a-f0-9]{32}",  # Mailgun, Twilio
-        r"do[opr]_v1_[a-f0-9]{64}|dapi[a-f0-9]{32}|sbp_[a-f0-9]{40}",  # DigitalOcean, Databricks, Supabase
-        r"hv[sbr]\.[A-Za-z0-9_-]{24,}|dp\.(?:pt|st|ct)\.[A-Za-z0-9_.-]{40,}",  # Vault, Doppler
-        r"ATATT3[A-Za-z0-9_=-]{100,}|PMAK-[a-f0-9]{24}-[a-f0-9]{34}",  # Atlassian, Postman
-        r"(?:lin_api|ntn|sntry[su])_[A-Za-z0-9+/=_]{40,}|NRAK-[A-Z0-9]{27}",  # Linear, Notion, Sentry, New Relic
-        r"AGE-SECRET-KEY-1[A-Z0-9]{58}",  # age
-        r"eyJ[A-Za-z0-9_-]{10,}\.eyJ[A-Za-z0-9_-]{10,}\.[A-Za-z0-9_-]{10,}",  # JSON web tokens
-    )
+_TOKENS = (
+    r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}|LTAI[A-Za-z0-9]{12,20}|AKID[A-Za-z0-9]{32}",  # AWS, Alibaba, Tencent
+    r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_[A-Za-z0-9_]{40,}",  # GitHub
+    r"gl(?:pat|dt|rt|ptt|oas|sa)[_-][A-Za-z0-9_-]{20,}|glc_[A-Za-z0-9+/]{32,}=*",  # GitLab, Grafana
+    r"(?:xox[abeoprs]|xapp)-[A-Za-z0-9-]{20,}|hooks\.slack\.com/services/[A-Za-z0-9/]{30,}",  # Slack
+    r"discord(?:app)?\.com/api/webhooks/[0-9]{17,}/[A-Za-z0-9_-]{60,}",  # Discord
+    r"[sr]k_(?:live|test|prod)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9]{24,}",  # Stripe
+    r"sq0(?:atp|csp)-[A-Za-z0-9_-]{22,}|shp(?:at|ss|ca|pa)_[A-Fa-f0-9]{32}",  # Square, Shopify
+    r"sk-(?:(?:proj|ant|svcacct|admin|or)-[A-Za-z0-9_-]{32,}|[A-Za-z0-9]{32,})",  # OpenAI, Anthropic
+    r"(?:gsk_|xai-|pplx-|r8_|hf_|api_org_|nvapi-|tvly-)[A-Za-z0-9]{30,}",  # Other hosts of models
+    r"AIza[A-Za-z0-9_-]{35}|GOCSPX-[A-Za-z0-9_-]{28}|ya29\.[A-Za-z0-9_-]{30,}",  # Google
+    r"npm_[A-Za-z0-9]{36}|pypi-Ag[A-Za-z0-9_-]{50,}|rubygems_[a-f0-9]{48}|dckr_pat_[A-Za-z0-9_-]{27}",  # Registries
+    r"SG\.[A-Za-z0-9_-]{22}\.[A-Za-z0-9_-]{43}|xkeysib-[a-f0-9]{64}-[A-Za-z0-9]{16}",  # SendGrid, Brevo
+    r"key-[a-f0-9]{32}|SK[a-f0-9]{32}",  # Mailgun, Twilio
+    r"do[opr]_v1_[a-f0-9]{64}|dapi[a-f0-9]{32}|sbp_[a-f0-9]{40}",  # DigitalOcean, Databricks, Supabase
+    r"hv[sbr]\.[A-Za-z0-9_-]{24,}|dp\.(?:pt|st|ct)\.[A-Za-z0-9_.-]{40,}",  # Vault, Doppler
+    r"ATATT3[A-Za-z0-9_=-]{100,}|PMAK-[a-f0-9]{24}-[a-f0-9]{34}",  # Atlassian, Postman
+    r"(?:lin_api|ntn|sntry[su])_[A-Za-z0-9+/=_]{40,}|NRAK-[A-Z0-9]{27}",  # Linear, Notion, Sentry, New Relic
+    r"AGE-SECRET-KEY-1[A-Z0-9]{58}",  # age
+    r"eyJ[A-Za-z0-9_-]{10,}\.eyJ[A-Za-z0-9_-]{10,}\.[A-Za-z0-9_-]{10,}",  # JSON web tokens
 )
 PLACEHOLDER = re.compile(
     r"(?i)x{6}|\*{3}|\.{3}|your.?(?:api|key|token|secret|pass)|placeholder|change.?(?:me|it|this)|redacted"
@@ -71,6 +69,7 @@ def _authorizations(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 PRIVATE_KEY = Detector("secret", _KEY_HEADER, _private_keys)
-TOKEN = Detector("secret", _TOKEN, _tokens)
+# Polars skips ahead to a pattern's first letters only while there are few of them, so three scans beat one.
+TOKENS = [Detector("secret", "|".join(_TOKENS[first::3]), _tokens) for first in range(3)]
 TELEGRAM_TOKEN = Detector("secret", r":AA[A-Za-z0-9_-]{33}", _telegram_tokens)
 AUTHORIZATION = Detector("secret", r"(?:Bearer|bearer|Basic|OAuth|SSWS) [A-Za-z0-9_+/.~-]{16,}=*", _authorizations)

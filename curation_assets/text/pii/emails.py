@@ -8,11 +8,11 @@ from curation_assets.text.pii.detector import Detector, Span, follows, precedes,
 
 # Latin, Greek and Cyrillic only: in scripts without spaces, the sentence around an address touches it.
 _LETTER = "A-Za-zÀ-ÖØ-öø-ɏΆ-ӿ"
-_AT = r"(?: ?@ ?|%40|&#0?64;| ?[\[({](?:at|AT|@)[\])}] ?)"
+_AT = r"(?:@ ?|%40|&#0?64;|[\[({](?:at|AT|@)[\])}] ?)"
 _DOT = r"(?:\.| ?[\[({](?:dot|DOT|\.)[\])}] ?)"
 _COMMON_ENDING = "(?:com|org|net|edu|gov)"
 _LABEL = rf"[0-9{_LETTER}][0-9{_LETTER}-]{{0,62}}"
-_DOMAIN = rf"(?P<at>{_AT})(?P<host>(?:{_LABEL}{_DOT}){{1,8}}(?P<ending>xn--[a-z0-9]+|[{_LETTER}]{{2,24}}))"
+_DOMAIN = rf"(?P<at> ?{_AT})(?P<host>(?:{_LABEL}{_DOT}){{1,8}}(?P<ending>xn--[a-z0-9]+|[{_LETTER}]{{2,24}}))"
 _MAILBOX_PART = rf"[0-9{_LETTER}_%+-]++"
 # It starts only where a word does, which keeps the search backwards from the @ short. Papers write {ann,bob}@host.
 _MAILBOX = (
@@ -69,7 +69,7 @@ def _is_look_alike(text: str, mailbox: str, domain: re.Match[str]) -> bool:
 
 
 def _emails(examples: bool, text: str, start: int, end: int) -> Iterator[Span]:
-    for domain in within(_DOMAIN, text, start, end):
+    for domain in within(_DOMAIN, text, max(start - 1, 0), end):
         mailbox = re.search(_MAILBOX, text[max(domain.start() - 128, 0) : domain.start()])
         if (
             not mailbox or mailbox[0] == "git" or _is_look_alike(text, mailbox[0], domain)

@@ -18,7 +18,7 @@ from curation_assets.text.pii.detector import (
 
 _GAP = r"[ \xa0.‑–/-]"
 # Extraction often joins a number to the word before or after it: "Irving+1 800 555 0199Open daily".
-_START = r"(?:(?<![0-9A-Za-z_+])|(?<=[a-z]{4})(?=\+[1-9][0-9]{0,2}[ (-]))(?<![0-9][.,:/–-])"
+_START = r"(?:(?<![0-9A-Za-z_+])(?<![0-9][.,:/–-])|(?:(?<=[a-z]{3})|(?<=[,/]))(?=\+[1-9][0-9]{0,2}[ (-]))"
 _NO_MORE = r"(?:(?![0-9A-Za-z_])|(?=[A-Z][a-z]{3}|[A-Z]{5}))"
 _EXTENSION = r"(?: ?(?:x|ext\.? ?)[0-9]{1,5})?"
 _END = rf"{_EXTENSION}{_NO_MORE}(?![.,:–-][0-9])"

@@ -42,7 +42,7 @@ def _detectors(masking: Masking) -> tuple[Detector, ...]:
     """Of two that find the same span, the earlier names it."""
     return (
         credentials.PRIVATE_KEY,
-        credentials.TOKEN,
+        *credentials.TOKENS,
         credentials.TELEGRAM_TOKEN,
         credentials.AUTHORIZATION,
         assignments.ASSIGNED,
