@@ -3,16 +3,15 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import polars as pl
 
 from curation_assets.engine.asset import Node
 from curation_assets.engine.builder import Builder, Built, prepare_worker
-from curation_assets.engine.checks import failed_checks
+from curation_assets.engine.checks import failed_checks, require_invariants
 from curation_assets.engine.graph import Graph
 from curation_assets.engine.job import Progress
-from curation_assets.engine.maintenance import verify
+from curation_assets.engine.maintenance import Garbage, Verification, collect, find_garbage, verify
 from curation_assets.engine.pipeline import Names, Pipeline, listed
 from curation_assets.engine.versions import CURRENT, Version
 from curation_assets.lineage.diff import Diff, diff
@@ -20,7 +19,8 @@ from curation_assets.lineage.explain import Story, explain
 from curation_assets.lineage.views import VIEWS, answering, open_views
 from curation_assets.lineage.whatif import Outcome, whatif
 from curation_assets.orchestration.execution import through_dagster
-from curation_assets.resources.errors import CurateError, DamagedError, RecipeError, nearest
+from curation_assets.resources.errors import CurateError, RecipeError, nearest
+from curation_assets.resources.locations import Location
 from curation_assets.resources.workers import Workers
 
 Execute = Callable[[Builder, Sequence[Node], set[Node]], None]
@@ -54,29 +54,15 @@ class Run:
         return counts
 
     @property
-    def shards(self) -> Path | None:
+    def shards(self) -> Location | None:
         built = self.results.get(Node("shards"))
-        return built.artifact.folder if built else None
+        return built.artifact.location if built else None
 
 
 def in_process(builder: Builder, nodes: Sequence[Node], forced: set[Node]) -> None:
     """Build without Dagster, and so without a trace in its history."""
-    for node in nodes:
-        builder.build(node, force=node in forced)
-
-
-def _repairing(builder: Builder, work: Callable[[], None]) -> None:
-    """A damaged file that the work comes upon is made again, once."""
-    mended: set[Path] = set()
-    while True:
-        try:
-            return work()
-        except DamagedError as error:
-            if error.path in mended:
-                raise
-            logging.getLogger("curate").warning("%s is missing or damaged, and is being rebuilt", error.path)
-            mended |= {error.path, *verify(builder.planner.store).damaged}
-            builder.planner.refresh()
+    for _ in builder.build_many(nodes, forced):
+        pass
 
 
 class Project(Pipeline):
@@ -100,17 +86,69 @@ class Project(Pipeline):
             targets = planner.targets(listed(assets), listed(snapshots))
             nodes = planner.with_ancestors(targets)
             builder = Builder(planner, pool, progress)
-            _repairing(builder, lambda: execute(builder, nodes, set(targets) if force else set()))
-            results = {node: builder.results.get(node) or builder.build(node) for node in nodes}
+            try:
+                execute(builder, nodes, set(targets) if force else set())
+                results = {node: builder.results.get(node) or builder.build(node) for node in nodes}
+                for node in nodes:
+                    require_invariants(planner, node)
+            except CurateError as error:
+                if built := self.versions.record(planner, str(error)):
+                    error.add_note(f"`curate sql --version {built.id}` and `explain` read what was built.")
+                raise
             return Run(results, self.versions.record(planner), failed_checks(planner, nodes))
 
     def version(self, name: str = CURRENT) -> Version:
-        """By tag or id. With overrides, `current` stands for the version that a run with them recorded."""
-        if name != CURRENT or not self.recipe_file.overrides:
+        """By tag or id. With overrides, `current` stands for the version that a run with them recorded.
+
+        It logs a warning if `current` is not what the recipe would give now.
+        """
+        if name != CURRENT:
             return self.versions.get(name)
-        if version := self.versions.record(self.planner()):
-            return version
-        raise CurateError("no corpus is built with these settings: `curate run` with the same --set builds one")
+        if self.recipe_file.is_trial:
+            if version := self.versions.record(self.planner()):
+                return version
+            raise CurateError("no corpus is built with these settings: `curate run` with the same --set builds one")
+        return self._current()
+
+    def _current(self) -> Version:
+        state, warn = self.versions.state(), logging.getLogger("curate").warning
+        version = self.versions.get(CURRENT if state.current or not state.latest else state.latest)
+        if version.failure:
+            warn("Version %s is what a failed run had built: %s", version.id, version.failure)
+        elif state.latest != state.current:
+            warn(
+                "The last run failed, so this is the older version %s; `--version latest` is what it built.",
+                version.id,
+            )
+        elif state.settings not in (None, self.recipe_file.settings_digest):
+            warn("The recipe has changed since version %s was built. `curate run` builds the new corpus.", version.id)
+        return version
+
+    def tag(self, name: str, version: str = CURRENT, *, move: bool = False) -> Version:
+        """Name a version, which keeps it from `gc`."""
+        with self.store.locked():
+            tagged = self.version(version)
+            self.versions.tag(name, tagged, move=move)
+        return tagged
+
+    def untag(self, name: str) -> None:
+        with self.store.locked():
+            self.versions.untag(name)
+
+    def verify(self) -> Verification:
+        """Check every stored file. What is damaged is restored from its copy, or removed for a run to rebuild."""
+        with self.store.locked():
+            return verify(self.store)
+
+    def gc(self, confirm: bool | Callable[[Garbage], bool] = False) -> Garbage:
+        """What no current or tagged version needs. It is deleted if `confirm` is true, or says so on seeing it."""
+        with self.store.locked():
+            planner = self.planner()
+            built = (artifact.manifest.address for node in planner.targets() if (artifact := planner.artifact(node)))
+            garbage = find_garbage(self.store, also_keep=built)
+            if confirm(garbage) if callable(confirm) else confirm:
+                collect(self.store, garbage)
+        return garbage
 
     def sql(self, query: str, version: str = CURRENT) -> pl.DataFrame:
         with answering(self.version(version), query) as result:
@@ -122,7 +160,7 @@ class Project(Pipeline):
 
     def whatif(self, *edits: str, samples: int = 3) -> list[Outcome]:
         """What `KEY=VALUE` edits would drop or admit. `KEY=A,B,C` tries each value."""
-        version, variants = self.versions.get(), self.recipe_file.variants(edits)
+        version, variants = self._current(), self.recipe_file.variants(edits)
         with variants[0].located():
             return whatif(version, [Graph(variant, self.store) for variant in variants], samples)
 

@@ -1,7 +1,7 @@
-"""Workers on a Dask cluster that shares a file system with this machine."""
+"""Workers on a Dask cluster. They reach the store through a bucket, or a file system that all share."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
 from functools import partial
 from operator import call
 from typing import Any
@@ -14,6 +14,8 @@ _LEAST_IN_FLIGHT = 8  # An adaptive cluster grows only when tasks are waiting.
 
 class DaskWorkers(Workers):
     """Dask itself reruns the tasks of a worker that it loses."""
+
+    is_local = False
 
     def __init__(self, address: str) -> None:
         try:
@@ -39,16 +41,24 @@ class DaskWorkers(Workers):
         """Only connects. A cluster's workers outlive a run and may serve others, so they are not ours to prepare."""
         self.start()
 
-    def map(self, function: Callable[[T], R], tasks: Sequence[T], retries: int = 1) -> Iterator[tuple[int, R]]:
+    def _submit(self, function: Callable[[T], R], task: T) -> Future[R]:
         # Inside a partial, Dask neither searches a task for futures nor takes a tuple for a task of its own.
-        return super().map(call, [partial(function, task) for task in tasks], retries)
+        return self.start().submit(call, partial(function, task))
 
     def fitting(self, memory: int) -> Workers:
         """A cluster's workers are sized by whoever starts them."""
         return self
 
+    def _new_spare(self) -> Workers:
+        return DaskWorkers(self.address)
+
+    def _discard(self, executor: Executor | None) -> None:
+        """The cluster outlives a crash, and other threads may be using it, so only `close` disconnects."""
+
     def close(self) -> None:
-        if self._executor is not None:
-            self._executor.shutdown(wait=False)
-            self._client.close()
-            self._executor = None
+        with self._guard:
+            super().close()
+            if self._executor is not None:
+                self._executor.shutdown(wait=False)
+                self._client.close()
+                self._executor = None

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from curation_assets.resources.locations import Location
 
 
 class CurateError(Exception):
@@ -24,7 +27,7 @@ class RecipeError(CurateError):
 class DamagedError(CurateError):
     """A stored file is missing or does not match its checksum."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: "Location") -> None:
         super().__init__(path)
         self.path = path
 

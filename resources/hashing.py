@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import orjson
 import polars as pl
 import xxhash
+
+from curation_assets.resources.locations import Location
 
 
 def bytes_digest(data: bytes | memoryview) -> str:
@@ -20,9 +21,9 @@ def digest(*values: Any) -> str:
     return bytes_digest(orjson.dumps(values, option=orjson.OPT_NON_STR_KEYS))
 
 
-def file_digest(path: Path) -> str:
+def file_digest(path: Location) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
+        return hashlib.file_digest(cast(Any, file), xxhash.xxh3_128).hexdigest()
 
 
 def table_digest(table: pl.DataFrame) -> str:

@@ -25,7 +25,7 @@ def locate_model(reference: str, base: Path, store: Store, files: str | Sequence
 
     # The store keeps to the copy that it first fetched, so that a new revision on the hub never changes a corpus.
     pin = f"cache/models/{digest(reference, files)}"
-    if (pinned := store.record(pin)) and Path(pinned).exists():
+    if (pinned := store.local.record(pin)) and Path(pinned).exists():
         return Path(pinned)
     hub = _HUB_NAME.fullmatch(reference)
     if reference.startswith(("http://", "https://")):
@@ -34,7 +34,7 @@ def locate_model(reference: str, base: Path, store: Store, files: str | Sequence
         path = _from_hub(hub["repo"], hub["revision"], hub["file"] or files)
     else:
         raise RecipeError(f"the model {local} does not exist")
-    store.put_record(pin, str(path))
+    store.local.put_record(pin, str(path))
     return path
 
 

@@ -1,27 +1,36 @@
-"""The artifact store: a folder of immutable, checksummed files, each written whole or not at all."""
+"""The artifact store: a folder or bucket of immutable, checksummed files, each written whole or not at all."""
 
 import io
-import logging
+import os
 import shutil
 import tempfile
+import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import orjson
 import polars as pl
 
-from curation_assets.resources.errors import CurateError, DamagedError
+from curation_assets.resources import locations, locking
+from curation_assets.resources.errors import DamagedError
 from curation_assets.resources.hashing import bytes_digest, digest, file_digest, table_digest
+from curation_assets.resources.locations import Location
+from curation_assets.resources.records import encode, read_sealed, seal
+from curation_assets.resources.vault import Vault
 
-FORMAT = 1
-_RECORD = b'{"checksum":"%b","record":%b}'
+SMALL_TABLE_BYTES = 4 * 2**20
+_PACK_BYTES = 64 * 2**20
+_DOWNLOAD_SECONDS = 24 * 3600
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Table:
     """A stored Parquet file. `checksum` hashes its bytes and names it; `digest` hashes its rows."""
 
@@ -29,6 +38,9 @@ class Table:
     digest: str
     rows: int
     size: int
+    pack: str = ""
+    """The file that holds it at `offset`, if it shares one with other small tables."""
+    offset: int = 0
 
 
 @dataclass(frozen=True)
@@ -39,119 +51,178 @@ class Folder:
     files: dict[str, tuple[str, int]]
 
 
+@dataclass
+class _Pack:
+    name: str = field(default_factory=lambda: uuid.uuid4().hex)
+    data: bytearray = field(default_factory=bytearray)
+
+
+_OPEN_PACK: ContextVar[_Pack | None] = ContextVar("pack", default=None)
+
+
 @dataclass(frozen=True)
 class Store:
-    """Tables, folders and small JSON records. Being only a path, it travels to workers."""
+    """Tables, folders and small JSON records. Being only a location, it travels to workers."""
 
-    root: Path
+    root: Location
 
-    @classmethod
-    def open(cls, root: Path) -> "Store":
-        store = cls(root)
-        found = store.record("format")
-        if found is None:
-            store.put_record("format", FORMAT)
-        elif found > FORMAT:
-            raise CurateError(f"{root} has store format {found}, and this curate reads up to {FORMAT}: upgrade curate")
-        return store
-
-    @property
-    def home(self) -> Path:
+    @cached_property
+    def home(self) -> Location:
         """All that we may delete is below this, since users keep inputs in `data/` too."""
         return self.root / "curate"
 
-    def path(self, stored: Table | Folder) -> Path:
+    @property
+    def is_remote(self) -> bool:
+        return not isinstance(self.root, Path)
+
+    @property
+    def local(self) -> "Store":
+        """Where this machine keeps what is its own, such as the hashes of its files. For a folder, the store itself."""
+        if not self.is_remote:
+            return self
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        return Store(cache / "curate" / "stores" / digest(str(self.root))[:16])
+
+    @property
+    def local_home(self) -> Path:
+        home = self.local.home
+        assert isinstance(home, Path)
+        return home
+
+    @property
+    def vault(self) -> Vault:
+        return Vault(self.home)
+
+    def locked(self, *, wait: bool = True) -> AbstractContextManager[None]:
+        """One writer at a time. Others wait, or without `wait` get a `StoreBusyError`."""
+        return locking.locked(self.home, wait)
+
+    def path(self, stored: Table | Folder) -> Location:
+        """A folder, or the file that holds a table. Only `read` knows where in that file."""
+        return self.home / self.name(stored)
+
+    @staticmethod
+    def name(stored: Table | Folder) -> str:
+        """Its path below `home`."""
         if isinstance(stored, Folder):
-            return self.home / "outputs" / stored.name
-        return self.home / "tables" / stored.checksum[:2] / f"{stored.checksum}.parquet"
+            return f"outputs/{stored.name}"
+        if stored.pack:
+            return f"tables/{stored.pack[:2]}/{stored.pack}.pack"
+        return f"tables/{stored.checksum[:2]}/{stored.checksum}.parquet"
 
     def put(self, table: pl.DataFrame, *, compress: bool = True) -> Table:
         buffer = io.BytesIO()
         table.rechunk().write_parquet(buffer, compression="zstd" if compress else "uncompressed", statistics=False)
-        data = buffer.getbuffer()
-        stored = Table(bytes_digest(data), table_digest(table), table.height, len(data))
-        self.write(self.path(stored), data)
+        data, pack = buffer.getbuffer(), _OPEN_PACK.get()
+        identity = bytes_digest(data), table_digest(table), table.height, len(data)
+        if pack is None or len(data) > SMALL_TABLE_BYTES:
+            self.write(self.path(stored := Table(*identity)), data)
+            return stored
+        stored = Table(*identity, pack.name, len(pack.data))
+        pack.data += data
+        if len(pack.data) > _PACK_BYTES:
+            self._flush(pack)
         return stored
 
-    def read(self, table: Table, columns: Sequence[str] | None = None) -> pl.DataFrame:
-        path = self.path(table)
+    @contextmanager
+    def packing(self) -> Iterator[None]:
+        """Small tables that this thread puts share a file. Others can read them once the block has ended."""
+        pack = _Pack()
+        token = _OPEN_PACK.set(pack)
         try:
-            data = path.read_bytes()
-        except FileNotFoundError:
-            raise DamagedError(path) from None
-        if bytes_digest(data) != table.checksum:
-            raise DamagedError(path)
-        return pl.read_parquet(data, columns=None if columns is None else list(columns))
+            yield
+        finally:
+            _OPEN_PACK.reset(token)
+        self._flush(pack)
 
-    def publish(self, directory: Path, label: str, checksums: Mapping[str, str] | None = None) -> Folder:
-        """Move a finished directory in from scratch. `checksums` spares reading files that their writers hashed."""
-        names = sorted(path.relative_to(directory).as_posix() for path in directory.rglob("*") if path.is_file())
-        files = {
-            name: ((checksums or {}).get(name) or file_digest(directory / name), (directory / name).stat().st_size)
-            for name in names
-        }
+    def _flush(self, pack: _Pack) -> None:
+        if pack.data:
+            self.write(self.path(Table("", "", 0, 0, pack.name)), bytes(pack.data))
+            pack.name, pack.data = uuid.uuid4().hex, bytearray()
+
+    def read_bytes(self, table: Table) -> bytes:
+        if (pack := _OPEN_PACK.get()) and pack.name == table.pack:
+            return bytes(pack.data[table.offset : table.offset + table.size])
+        path = self.path(table)
+        with suppress(FileNotFoundError):
+            data = locations.read(path, table.offset, table.size) if table.pack else locations.read(path)
+            if bytes_digest(data) == table.checksum:
+                return data
+        raise DamagedError(path)
+
+    def read(self, table: Table, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        return pl.read_parquet(self.read_bytes(table), columns=None if columns is None else list(columns))
+
+    def publish(self, directory: Location, label: str, checksums: Mapping[str, str] | None = None) -> Folder:
+        """Take in a finished folder from scratch. `checksums` spares reading files that their writers hashed."""
+        sizes, checksums = locations.listing(directory), checksums or {}
+        if missing := checksums.keys() - sizes.keys():
+            raise DamagedError(directory / min(missing))
+        # A hidden file is what a killed writer left.
+        names = sorted(name for name in sizes if not name.rpartition("/")[2].startswith("."))
+        files = {name: (checksums.get(name) or file_digest(directory / name), sizes[name]) for name in names}
         folder = Folder(f"{label}-{digest(files)[:16]}", files)
-        for name in names:  # One by one, so that rebuilding a damaged folder never takes it from a reader.
-            (self.path(folder) / name).parent.mkdir(parents=True, exist_ok=True)
-            (directory / name).replace(self.path(folder) / name)
+        # File by file, so that rebuilding a damaged folder never takes it from a reader.
+        with ThreadPoolExecutor(16) as threads:
+            list(threads.map(lambda name: locations.copy(directory / name, self.path(folder) / name), names))
         return folder
 
     def holds(self, folder: Folder) -> bool:
         """Whether a folder's files are there at their sizes: users move shards away."""
-        paths = {self.path(folder) / name: size for name, (_, size) in folder.files.items()}
-        return all(path.is_file() and path.stat().st_size == size for path, size in paths.items())
+        sizes = locations.listing(self.path(folder))
+        return all(sizes.get(name) == size for name, (_, size) in folder.files.items())
 
-    def record_path(self, name: str) -> Path:
+    def download(self, location: Location) -> Path:
+        """A file or folder of the store on this machine's disk. Its content must never change under its name."""
+        if isinstance(location, Path):
+            return location
+        from filelock import FileLock
+
+        downloads = self.local_home / "downloads"
+        holder = downloads / digest(str(location))
+        with FileLock(downloads / "lock"):
+            if not holder.exists():
+                for old in downloads.glob("*/"):
+                    if time.time() - old.stat().st_mtime > _DOWNLOAD_SECONDS:
+                        shutil.rmtree(old, ignore_errors=True)
+                partial = Path(tempfile.mkdtemp(dir=downloads))
+                try:
+                    for name in locations.listing(location) or [""]:
+                        locations.copy(location / name if name else location, partial / location.name / name)
+                except FileNotFoundError:
+                    raise DamagedError(location) from None
+                partial.rename(holder)
+            holder.touch()
+        return holder / location.name
+
+    def record_path(self, name: str) -> Location:
         return self.home / f"{name}.json"
 
     def put_record(self, name: str, value: Any) -> None:
-        body = orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
-        self.write(self.record_path(name), _RECORD % (bytes_digest(body).encode(), body))
+        """For what a run can make again. All else belongs in the `vault`."""
+        self.write(self.record_path(name), seal(encode(value)))
 
     def record(self, name: str) -> Any:
         """None if it is missing or damaged, so that whatever it recorded is done again."""
-        try:
-            data = self.record_path(name).read_bytes()
-        except FileNotFoundError:
-            return None
-        body = data.partition(b'"record":')[2][:-1]
-        return orjson.loads(body) if data == _RECORD % (bytes_digest(body).encode(), body) else None
+        body = read_sealed(self.record_path(name))
+        return None if body is None else orjson.loads(body)
 
     def record_names(self, kind: str) -> list[str]:
-        paths = (self.home / kind).rglob("*.json")
-        return sorted(path.relative_to(self.home).as_posix().removesuffix(".json") for path in paths)
+        names = locations.listing(self.home / kind)
+        return [f"{kind}/{name.removesuffix('.json')}" for name in names if name.endswith(".json")]
 
-    def write(self, path: Path, data: bytes | memoryview) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
-        try:
-            temporary.write_bytes(data)
-            temporary.replace(path)
-        finally:
-            temporary.unlink(missing_ok=True)
+    def delete_record(self, name: str) -> None:
+        locations.delete([self.record_path(name)])
+
+    def write(self, path: Location, data: bytes | memoryview) -> None:
+        locations.write(path, data)
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """A temporary folder that every worker can reach."""
-        (self.home / "scratch").mkdir(parents=True, exist_ok=True)
-        directory = Path(tempfile.mkdtemp(dir=self.home / "scratch"))
+        """A temporary folder on this machine."""
+        (self.local_home / "scratch").mkdir(parents=True, exist_ok=True)
+        directory = Path(tempfile.mkdtemp(dir=self.local_home / "scratch"))
         try:
             yield directory
         finally:
             shutil.rmtree(directory, ignore_errors=True)
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """One writer at a time; others wait. Readers need no lock."""
-        from filelock import FileLock, Timeout
-
-        lock = FileLock(self.home / "lock", is_singleton=True, thread_local=False)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            logging.getLogger("curate").warning("Waiting for another run on %s to finish", self.root)
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()

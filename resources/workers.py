@@ -7,9 +7,9 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 from curation_assets.resources.errors import CurateError
 
@@ -27,8 +27,24 @@ WORKER_ENVIRONMENT = {
 }
 
 
+class TaskLimit(NamedTuple):
+    """The most tasks under one name that may be in flight, over all threads."""
+
+    name: str
+    tasks: int
+
+
+class CancelledRunError(CurateError):
+    """Work was given up, because the run that it belongs to is ending."""
+
+
 class Workers:
-    """A pool of local processes, started on first use. A count of 0 works in this process, for profilers."""
+    """A pool of local processes, started on first use. A count of 0 works in this process, for profilers.
+
+    Several threads may share one.
+    """
+
+    is_local = True
 
     crashes: tuple[type[BaseException], ...] = (BrokenExecutor,)
 
@@ -37,6 +53,12 @@ class Workers:
 
         self.count: int = loky.cpu_count() if count is None else count
         self._executor: Executor | None = None
+        self._guard = threading.RLock()
+        self._maps = 0
+        self._slots: dict[str, threading.Semaphore] = {}
+        self._interrupts = 0
+        self._retrying = threading.Lock()
+        self._spare: Workers | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -51,9 +73,10 @@ class Workers:
                 self.start().submit(function)
 
     def start(self) -> Executor:
-        if self._executor is None:
-            self._executor = self._new_executor()
-        return self._executor
+        with self._guard:
+            if self._executor is None:
+                self._executor = self._new_executor()
+            return self._executor
 
     def _new_executor(self) -> Executor:
         import loky
@@ -66,11 +89,22 @@ class Workers:
         return pool
 
     def close(self) -> None:
-        """Ends the workers at once, with whatever they were doing."""
-        if self._executor is not None:
-            options = {"kill_workers": True} if self.count else {"cancel_futures": True}
-            self._executor.shutdown(**options)
-            self._executor = None
+        """Ends the workers at once, with whatever they were doing. The next task starts new ones."""
+        with self._guard:
+            self._interrupts += 1
+            self._discard(self._executor)
+            if self._spare:
+                self._spare.close()
+
+    def _discard(self, executor: Executor | None) -> None:
+        """End a pool, unless another thread has replaced it already."""
+        with self._guard:
+            if executor is not None and executor is self._executor:
+                self._executor = None
+                self._shut_down(executor)
+
+    def _shut_down(self, executor: Executor) -> None:
+        executor.shutdown(**({"kill_workers": True} if self.count else {"cancel_futures": True}))
 
     def fitting(self, memory: int) -> "Workers":
         """These workers, or fewer new ones if each needs so many bytes that they would not fit."""
@@ -79,35 +113,90 @@ class Workers:
         count = max(1, psutil.virtual_memory().available // memory)
         return self if count >= self.count else Workers(count)
 
-    def map(self, function: Callable[[T], R], tasks: Sequence[T], retries: int = 1) -> Iterator[tuple[int, R]]:
-        """(index, result) as each task ends. When a worker dies, the tasks in flight are each retried alone."""
-        waiting = deque(range(len(tasks)))
+    def map(
+        self,
+        function: Callable[[T], R],
+        tasks: Sequence[T],
+        *,
+        limit: TaskLimit | None = None,
+        after_crash: Callable[[T], R] | None = None,
+    ) -> Iterator[tuple[int, R]]:
+        """(index, result) as each task ends. When a worker dies, the tasks in flight are each retried alone.
+
+        The retry runs `after_crash`, if there is one, in place of the function.
+        """
+        slots = self._slots.setdefault(limit.name, threading.Semaphore(limit.tasks)) if limit else None
+        waiting, interrupts = deque(range(len(tasks))), self._interrupts
         running: dict[Future[R], int] = {}
+        executor = None
+        with self._guard:
+            self._maps += 1
         try:
             while waiting or running:
                 try:
-                    while waiting and len(running) <= 2 * self.count:
-                        running[self.start().submit(function, tasks[waiting[0]])] = waiting[0]
-                        waiting.popleft()
-                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    with self._guard:
+                        self._go_on(interrupts)
+                        executor = executor if running else self.start()
+                        while waiting and len(running) <= 2 * self.count and executor is self._executor:
+                            if slots and not slots.acquire(blocking=False):
+                                break
+                            running[self._submit_in_slot(function, tasks[waiting[0]], slots)] = waiting[0]
+                            waiting.popleft()
+                    if not running:  # Other threads have all the slots.
+                        time.sleep(0.05)
+                    for future in wait(running, 1, FIRST_COMPLETED).done:
+                        self._go_on(interrupts)
                         yield running[future], future.result()
                         del running[future]
                 except self.crashes:
-                    self.close()
+                    self._discard(executor)
                     for index in sorted(running.values()):
-                        yield index, self._alone(function, tasks[index], retries)
+                        yield index, self._alone(after_crash or function, tasks[index], interrupts)
                     running.clear()
         finally:
-            if not all(future.done() for future in running):
-                self.close()
+            self._abandon(running, executor)
 
-    def _alone(self, function: Callable[[T], R], task: T, retries: int) -> R:
-        for _ in range(retries):
+    def _submit_in_slot(self, function: Callable[[T], R], task: T, slots: threading.Semaphore | None) -> Future[R]:
+        if slots is None:
+            return self._submit(function, task)
+        try:
+            future = self._submit(function, task)
+        except BaseException:
+            slots.release()
+            raise
+        future.add_done_callback(lambda _: slots.release())
+        return future
+
+    def _submit(self, function: Callable[[T], R], task: T) -> Future[R]:
+        return self.start().submit(function, task)
+
+    def _go_on(self, interrupts: int) -> None:
+        if interrupts != self._interrupts:
+            raise CancelledRunError("the run was interrupted")
+
+    def _abandon(self, running: Iterable[Future[R]], executor: Executor | None) -> None:
+        """No task outlives its `map`. The last one ends the workers; one among others has to wait for them."""
+        unfinished = [future for future in running if not future.done() and (self.is_local or not future.cancel())]
+        with self._guard:
+            self._maps -= 1
+            if unfinished and not self._maps:
+                self._discard(executor)
+        while unfinished and executor is self._executor:
+            unfinished = list(wait(unfinished, 1).not_done)
+
+    def _alone(self, function: Callable[[T], R], task: T, interrupts: int) -> R:
+        """In a process of its own, so that a second crash is surely this task's doing."""
+        with self._retrying:
+            spare = self._spare = self._spare or self._new_spare()
+            self._go_on(interrupts)
             try:
-                return self.start().submit(function, task).result()
+                return spare._submit(function, task).result()
             except self.crashes:
-                self.close()
+                spare._discard(spare._executor)
         raise CurateError("a worker died, and again when its task ran alone: it crashed or ran out of memory")
+
+    def _new_spare(self) -> "Workers":
+        return Workers(1)
 
 
 def collect_rarely() -> None:

@@ -6,7 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from curation_assets.cli import main
-from curation_assets.project import Project, in_process
+from curation_assets.engine.checks import NOT_EMPTY, InvariantError
+from curation_assets.project import Project, Run, in_process
 from curation_assets.resources.workers import Workers
 
 
@@ -63,11 +64,25 @@ class Bench:
         return Project(self.path, overrides)
 
     def run(self, *assets, set=(), workers=0, **options):
-        """In this process and without Dagster, which is quickest; pass `workers=pool` for real workers."""
-        return self.project(*set).run(assets, workers=workers, execute=in_process, **options)
+        """In this process and without Dagster, which is quickest; pass `workers=pool` for real workers.
+
+        Many tests drop their only document, so an empty corpus gives a result here, of what was built.
+        """
+        project, builders = self.project(*set), []
+
+        def execute(builder, nodes, forced):
+            builders.append(builder)
+            in_process(builder, nodes, forced)
+
+        try:
+            return project.run(assets, workers=workers, execute=execute, **options)
+        except InvariantError as error:
+            if error.name != NOT_EMPTY:
+                raise
+            return Run(builders[0].results, project.versions.record(builders[0].planner, str(error)), {})
 
     def sql(self, query):
-        return self.project().sql(query).rows()
+        return self.project().sql(query, "latest").rows()
 
     def corpus(self):
         return [text for (text,) in self.sql("SELECT text FROM corpus ORDER BY source, key")]

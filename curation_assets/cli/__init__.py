@@ -35,6 +35,8 @@ class Commands(click.Group):
 
             named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
             click.echo(f"Error: {printable(named or str(error))}", err=True)
+            for note in getattr(error, "__notes__", ()):
+                click.echo(printable(note), err=True)
             ctx.exit(error.exit_code if isinstance(error, CurateError) else 1)
 
 

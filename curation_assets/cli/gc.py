@@ -10,6 +10,7 @@ from curation_assets.cli.options import json_option, with_project
 from curation_assets.cli.output import echo, print_json, print_table
 
 if TYPE_CHECKING:
+    from curation_assets.engine.maintenance import Garbage
     from curation_assets.project import Project
     from curation_assets.takedowns.purge import Purged
 
@@ -22,26 +23,25 @@ if TYPE_CHECKING:
 @with_project
 def command(project: "Project", yes: bool, dry_run: bool, purge: bool, as_json: bool) -> None:
     """List, and free, what no current or tagged version needs."""
-    from curation_assets.engine.maintenance import collect, find_garbage
-
-    store = project.store
-    with store.locked():
+    with project.store.locked():
         # First, while old versions can still tell what was taken down.
         purged = _purge(project) if purge and not dry_run else None
-        planner = project.planner()
-        unfinished = (artifact.manifest.address for node in planner.targets() if (artifact := planner.artifact(node)))
-        garbage = find_garbage(store, also_keep=unfinished)
         sizes: Counter[str] = Counter()
-        for path in garbage.files:
-            kind, name, *_ = path.relative_to(store.home).parts
-            sizes[f"{kind}/{name}" if kind == "outputs" else kind] += path.lstat().st_size
-        if not as_json and sizes:
-            echo(f"Versions that are neither current nor tagged: {', '.join(garbage.versions) or 'none'}")
-            print_table(["unused", "bytes"], [*sizes.items(), ("total", sizes.total())])
-        asks = not (yes or dry_run or as_json) and sys.stdin.isatty() and bool(sizes)
-        deletes = not dry_run and (yes or (asks and click.confirm("Delete these?", err=True)))
-        if deletes:
-            collect(store, garbage)
+        deletes = False
+
+        def confirm(garbage: "Garbage") -> bool:
+            nonlocal deletes
+            for file, size in garbage.files.items():
+                kind, name, *_ = file.split("/")
+                sizes[f"{kind}/{name}" if kind == "outputs" else kind] += size
+            if not as_json and sizes:
+                echo(f"Versions that are neither current nor tagged: {', '.join(garbage.versions) or 'none'}")
+                print_table(["unused", "bytes"], [*sizes.items(), ("total", sizes.total())])
+            asks = not (yes or dry_run or as_json) and sys.stdin.isatty() and bool(sizes)
+            deletes = not dry_run and (yes or (asks and click.confirm("Delete these?", err=True)))
+            return deletes
+
+        garbage = project.gc(confirm)
     if as_json:
         listed = {"versions": garbage.versions, "files": len(garbage.files), "bytes": sizes.total()}
         print_json(listed | {"deleted": deletes, "purged": purged})

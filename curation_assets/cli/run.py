@@ -54,7 +54,7 @@ def command(
     if run.version is None:
         echo("Other assets are still out of date: `curate run` finishes the corpus and records its version.")
     else:
-        echo(f"Version {run.version.id}" + (" (made with --set, so not current)" * bool(project.recipe_file.overrides)))
+        echo(f"Version {run.version.id}" + (" (made with --set, so not current)" * project.recipe_file.is_trial))
     if run.shards:
         echo(f"Shards: {run.shards}")
 

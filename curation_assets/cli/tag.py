@@ -20,12 +20,9 @@ if TYPE_CHECKING:
 @with_project
 def command(project: "Project", name: str, version: str, force: bool, delete: bool, as_json: bool) -> None:
     """Name a version (by default, the current one), which keeps it from `gc`."""
-    with project.store.locked():
-        tagged = None if delete else project.version(version)
-        if tagged:
-            project.versions.tag(name, tagged, move=force)
-        else:
-            project.versions.untag(name)
+    tagged = None if delete else project.tag(name, version, move=force)
+    if delete:
+        project.untag(name)
     if as_json:
         print_json({"tag": name, "version": tagged and tagged.id})
     else:

@@ -17,18 +17,21 @@ if TYPE_CHECKING:
 def command(project: "Project", as_json: bool) -> None:
     """Check every stored file against its checksum.
 
-    Damaged files are removed, and the next run rebuilds just those. Exits with 1 if there are any.
+    A damaged file is restored from its copy, or removed for the next run to rebuild. Exits with 1 if there were any.
     """
-    from curation_assets.engine.maintenance import verify
-
-    with project.store.locked():
-        found = verify(project.store)
+    found = project.verify()
     if as_json:
-        print_json({"ok": not found.damaged, "checked": found.checked, "damaged": found.damaged})
+        print_json({"ok": found.ok, **vars(found)})
     else:
-        for path in found.damaged:
-            echo(f"damaged or missing: {path}")
-        verdict = f"{len(found.damaged):,} are damaged or missing. `curate run` rebuilds them."
-        echo(f"Checked {found.checked:,} files: {verdict if found.damaged else 'all are intact.'}")
-    if found.damaged:
+        for state, paths in ("damaged or missing", found.damaged), ("restored", found.restored), ("lost", found.lost):
+            for path in paths:
+                echo(f"{state}: {path}")
+        echo(f"Checked {found.checked:,} files: {'all are intact' if found.ok else 'not all were intact'}.")
+        if found.damaged:
+            echo(f"{len(found.damaged):,} are damaged or missing. `curate run` rebuilds those that the recipe needs.")
+        if tags := [name for name in found.versions if not name.startswith("current")]:
+            echo(f"{', '.join(tags)} can be rebuilt only from the recipe and inputs that `curate versions TAG` prints.")
+        if found.lost:
+            echo("No run can rebuild what is lost: restore it from a backup, or delete it and enter it again.")
+    if not found.ok:
         raise SystemExit(1)

@@ -31,9 +31,11 @@ def command(project: "Project", name: str | None, as_json: bool) -> None:
         {
             "id": version.id,
             "created": version.record["created"],
+            "recipe": version.record["recipe_file"],
             "tags": [tag for tag, tagged in tags.items() if tagged == version.id],
             **size(version),
             "set": version.record["overrides"],
+            "failure": version.failure,
         }
         for version in project.versions.all()
     ]
@@ -41,4 +43,4 @@ def command(project: "Project", name: str | None, as_json: bool) -> None:
         print_json({"versions": rows})
         return
     cells = ([" ".join(value) if isinstance(value, list) else value for value in row.values()] for row in rows)
-    print_table(["version", "created", "tags", "documents", "tokens", "--set"], cells)
+    print_table(["version", "created", "recipe", "tags", "documents", "tokens", "--set", "failure"], cells)

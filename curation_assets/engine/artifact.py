@@ -1,40 +1,22 @@
 """What building an asset returns, and how that is kept in the store."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import orjson
 import polars as pl
 
-from curation_assets.resources.errors import DamagedError
+from curation_assets.engine.parts import Part as Part
+from curation_assets.engine.parts import Parts
+from curation_assets.engine.parts import Stats as Stats
+from curation_assets.engine.parts import total as total
+from curation_assets.resources import locations, locking
+from curation_assets.resources.locations import Location
 from curation_assets.resources.store import Folder, Store, Table
-
-Stats = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Part:
-    """An asset's result for one part. Its table `rows` has the column `key`, ascending."""
-
-    tables: dict[str, Table]
-    digest: str
-    kept: str = ""
-    """Deciders only: the digest of the surviving keys, which is all that later work depends on."""
-    stats: Stats = field(default_factory=dict)
-    """Nested numbers, which add up to the asset's stats."""
-    seconds: float = field(default=0, compare=False)
-    """How long its task took."""
-
-    @classmethod
-    def of(cls, store: Store, rows: pl.DataFrame, stats: Stats | None = None) -> "Part":
-        table = store.put(rows.sort("key"))
-        return cls({"rows": table}, table.digest, stats=stats or {})
-
-    @classmethod
-    def load(cls, record: Mapping[str, Any]) -> "Part":
-        return cls(**{**record, "tables": load_tables(record["tables"])})
+from curation_assets.resources.vault import COPIES
 
 
 @dataclass(frozen=True)
@@ -56,7 +38,7 @@ class Output:
 
 @dataclass(frozen=True)
 class Manifest:
-    """All that planning reads. The list of parts, which may be long, is a record of its own."""
+    """All that planning reads. The lists of parts and of input files, which may be long, are tables of their own."""
 
     asset: str
     snapshot: str | None
@@ -72,6 +54,18 @@ class Manifest:
     checks: dict[str, Check]
     seconds: float
     core_seconds: float
+    parts: Table | None = None
+    arguments: Table | None = None
+
+    @classmethod
+    def load(cls, record: Mapping[str, Any]) -> "Manifest":
+        typed = {
+            "tables": {name: Table(**table) for name, table in record["tables"].items()},
+            "folder": record["folder"] and Folder(**record["folder"]),
+            "checks": {name: Check(**check) for name, check in record["checks"].items()},
+            **{name: record[name] and Table(**record[name]) for name in ("parts", "arguments")},
+        }
+        return cls(**{**record, **typed})
 
 
 @dataclass(frozen=True)
@@ -85,21 +79,25 @@ class Artifact:
     @classmethod
     def find(cls, store: Store, address: str) -> "Artifact | None":
         record = store.record(f"manifests/{address}")
-        if record is None:
-            return None
-        record["tables"] = load_tables(record["tables"])
-        record["folder"] = record["folder"] and Folder(**record["folder"])
-        record["checks"] = {name: Check(**check) for name, check in record["checks"].items()}
-        return cls(store, Manifest(**record), record["digest"])
+        return record and cls(store, Manifest.load(record), record["digest"])
 
     @classmethod
-    def save(cls, store: Store, manifest: Manifest, parts: Mapping[str, Part], arguments: Any) -> "Artifact":
-        store.put_record(f"contents/{manifest.address}", {"parts": parts, "arguments": arguments})
-        store.put_record(f"manifests/{manifest.address}", manifest)  # Last: it declares the rest complete.
-        store.record_path(f"damaged/{manifest.address}").unlink(missing_ok=True)
-        artifact = cls.find(store, manifest.address)
-        assert artifact is not None
-        return artifact
+    def save(
+        cls, store: Store, manifest: Manifest, parts: Mapping[str, Part] | None = None, arguments: Any = None
+    ) -> "Artifact":
+        """Write the manifest, last, since it declares the rest complete. Lists that are not given stay as they are."""
+        if parts:
+            manifest = replace(manifest, parts=store.put(Parts.of(parts).table))
+        if arguments is not None:
+            manifest = replace(manifest, arguments=store.put(pl.DataFrame({"json": [orjson.dumps(arguments)]})))
+        locking.confirm(store.home)
+        name = f"manifests/{manifest.address}"
+        if store.record_path(f"{COPIES}/{name}").exists():
+            store.put_record(f"{COPIES}/{name}", manifest)
+        store.put_record(name, manifest)
+        # As JSON gives it back, so that a result is the same whether it was just built or found.
+        record = orjson.loads(orjson.dumps(manifest, option=orjson.OPT_SERIALIZE_NUMPY))
+        return cls(store, Manifest.load(record), manifest.digest)
 
     @staticmethod
     def mark_damaged(store: Store, address: str) -> None:
@@ -107,47 +105,43 @@ class Artifact:
         store.put_record(f"damaged/{address}", True)
 
     @staticmethod
-    def is_damaged(store: Store, address: str) -> bool:
-        return store.record_path(f"damaged/{address}").exists()
+    def damaged(store: Store) -> set[str]:
+        """The addresses that are so marked."""
+        return {name.removeprefix("damaged/") for name in store.record_names("damaged")}
+
+    def keep_twice(self) -> None:
+        """Copy the records without which `gc` could not tell which files are this artifact's."""
+        store, manifest = self.store, self.manifest
+        lists = [store.name(table) for table in (manifest.parts, manifest.arguments) if table]
+        for name in [*lists, f"manifests/{manifest.address}.json"]:
+            locations.write(store.home / COPIES / name, locations.read(store.home / name), sync=True)
 
     @cached_property
-    def contents(self) -> dict[str, Any]:
-        name = f"contents/{self.manifest.address}"
-        contents: dict[str, Any] | None = self.store.record(name)
-        if contents is None:
-            raise DamagedError(self.store.record_path(name))
-        return contents
+    def parts(self) -> Parts:
+        return Parts(self.store.read(self.manifest.parts)) if self.manifest.parts else Parts.from_rows([])
 
-    @cached_property
-    def parts(self) -> dict[str, Part]:
-        return {name: Part.load(part) for name, part in self.contents["parts"].items()}
+    @property
+    def arguments(self) -> Any:
+        """In full, for an asset that reads files; otherwise None."""
+        return self.manifest.arguments and orjson.loads(self.store.read(self.manifest.arguments).item())
 
     @property
     def stats(self) -> Stats:
         return self.manifest.stats
 
     @property
-    def folder(self) -> Path:
+    def location(self) -> Location:
+        """Where its folder lies in the store. Read large folders, such as shards, from here."""
         assert self.manifest.folder is not None, f"{self.manifest.asset} has no folder"
         return self.store.path(self.manifest.folder)
+
+    @property
+    def folder(self) -> Path:
+        """Its folder on this machine's disk. From a bucket, all of it is downloaded."""
+        return self.store.download(self.location)
 
     def table(self, name: str) -> pl.DataFrame:
         return self.store.read(self.manifest.tables[name])
 
-
-def load_tables(record: Mapping[str, Any]) -> dict[str, Table]:
-    return {name: Table(**table) for name, table in record.items()}
-
-
-def total(counts: Iterable[Stats]) -> Stats:
-    """Add up nested counts."""
-
-    def add(into: Stats, more: Stats) -> Stats:
-        for name, value in more.items():
-            into[name] = add(into.get(name, {}), value) if isinstance(value, dict) else into.get(name, 0) + value
-        return into
-
-    result: Stats = {}
-    for more in counts:
-        add(result, more)
-    return result
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "parts"}

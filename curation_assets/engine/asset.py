@@ -15,6 +15,7 @@ from curation_assets.engine.artifact import Output
 from curation_assets.engine.selection import Selection
 from curation_assets.resources.errors import RecipeError
 from curation_assets.resources.hashing import digest
+from curation_assets.text.unicode import text_versions
 
 _LISTED = 24
 
@@ -58,6 +59,10 @@ class Asset:
     """The source by whose snapshots it is partitioned."""
     checks: Mapping[str, str] = field(default_factory=dict)
     """The checks that its output reports, described."""
+    invariants: Mapping[str, str] = field(default_factory=dict)
+    """More checks, whose failure means a wrong corpus: it fails the run, and nothing downstream is built."""
+    alone: bool = False
+    """Nothing is built beside it, such as for an asset that bounds its own requests to a server."""
     shown: Mapping[str, Any] | None = None
     """Its settings as users know them, where the arguments read badly."""
 
@@ -89,7 +94,15 @@ class Asset:
 
     @cached_property
     def library_versions(self) -> dict[str, str]:
-        return {name: library_version(name) for name in self.libraries}
+        has_sql = any(isinstance(value, Selection) and value.has_sql for value in self.references)
+        names = [*self.libraries, "duckdb"] if has_sql else self.libraries
+        return {name: library_version(name) for name in names} | text_versions()
+
+    @cached_property
+    def varies_by_snapshot(self) -> bool:
+        found: list[Any] = []
+        self.resolved(found.append)
+        return any(isinstance(value, PerSnapshot) for value in found)
 
     @cached_property
     def identity(self) -> str:

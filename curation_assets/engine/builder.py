@@ -1,17 +1,33 @@
-"""Building one node whose parents are built, and publishing its manifest."""
+"""Building nodes whose parents are built, side by side, and publishing their manifests."""
 
 import gc
+import logging
+import threading
 import time
-from dataclasses import dataclass, field
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field, replace
+from functools import cache
+from graphlib import TopologicalSorter
+from heapq import heappop, heappush
 from typing import Any
 
 from curation_assets.engine.artifact import Artifact, Manifest, Output
 from curation_assets.engine.asset import Asset, Node, PerSnapshot, Unhashed, plain
+from curation_assets.engine.checks import require_invariants
 from curation_assets.engine.job import Job, Progress
+from curation_assets.engine.maintenance import repair, verify
+from curation_assets.engine.parts import DIGEST, KEPT, SECONDS, Parts
 from curation_assets.engine.planner import Planner
 from curation_assets.engine.selection import Selection
+from curation_assets.resources import locations
+from curation_assets.resources.errors import DamagedError
+from curation_assets.resources.files import unchanged_inputs
 from curation_assets.resources.hashing import digest
-from curation_assets.resources.workers import Workers
+from curation_assets.resources.workers import CancelledRunError, Workers
+
+_MAX_SIDE_BY_SIDE = 32
+_MUCH_DAMAGE = 4
 
 
 @dataclass(frozen=True)
@@ -29,15 +45,115 @@ class Builder:
     workers: Workers
     progress: Progress = lambda node, done, total: None
     results: dict[Node, Built] = field(default_factory=dict)
+    failures: dict[Node, Exception] = field(default_factory=dict)
+    """What each node that failed in `build_many` raised."""
+    _stopping: threading.Event = field(default_factory=threading.Event, init=False)
+    _shipping: threading.Lock = field(default_factory=threading.Lock, init=False)
+    _shipped: bool = field(default=False, init=False)
 
     def build(self, node: Node, *, force: bool = False) -> Built:
-        """Bring a node up to date. The caller holds the store's lock, and has built the node's parents."""
+        """Bring a node up to date. The caller holds the store's lock, and has built the node's parents.
+
+        A result that breaks an invariant is stored, so that it can be looked at, and raises `InvariantError`.
+        """
         found = None if force else self.planner.artifact(node)
-        with self.planner.graph.recipe_file.located():
-            if found:
-                return self.results.setdefault(node, Built(found, computed=False))
-            self.results[node] = self._compute(node, force)
+        if found:
+            self.results.setdefault(node, Built(found, computed=False))
+        else:
+            with self.planner.graph.recipe_file.located():
+                self.results[node] = self._compute(node, force)
+        require_invariants(self.planner, node)
         return self.results[node]
+
+    def build_many(self, nodes: Sequence[Node], forced: Collection[Node] = ()) -> Iterator[tuple[Node, Built]]:
+        """Build nodes side by side, and yield each as it ends, after its parents.
+
+        A failure holds up only what depends on it. All are in `failures`, and the first is raised at the end. A
+        damaged file that a build meets is made again, so the node that it belongs to may be yielded twice.
+        """
+        store, met, told = self.planner.store, set[str](), dict[Node, Built]()
+        while True:
+            for node, built in self._build_all(nodes, set(forced) - told.keys()):
+                if told.get(node) is not built:
+                    told[node] = built
+                    yield node, built
+            errors = (error for error in self.failures.values() if isinstance(error, DamagedError))
+            if not (damaged := {error.path for error in errors if str(error.path) not in met}):
+                break
+            for path in damaged:
+                logging.getLogger("curate").warning("%s is missing or damaged, and is being rebuilt", path)
+                met.add(str(path))
+                repair(store, path)
+            if len(met) - len(damaged) < _MUCH_DAMAGE <= len(met):  # Finding all the rest at once is then quicker.
+                verify(store)
+            self.planner.refresh()
+            nodes = self.planner.with_ancestors(nodes)
+        if self.failures:
+            raise next(self.failures[node] for node in nodes if node in self.failures)
+
+    def _build_all(self, nodes: Sequence[Node], forced: Container[Node]) -> Iterator[tuple[Node, Built]]:
+        places = {node: place for place, node in enumerate(nodes)}
+        order = TopologicalSorter({node: [p for p in self.planner.parents(node) if p in places] for node in places})
+        order.prepare()
+        ready: list[tuple[int, Node]] = []
+        running: dict[Future[Built], Node] = {}
+        width = min(2 * self.workers.count, _MAX_SIDE_BY_SIDE)
+        self.failures.clear()
+        with ThreadPoolExecutor(max(width, 1)) as threads:
+            try:
+                while True:
+                    for node in order.get_ready():
+                        heappush(ready, (places[node], node))
+                    if ready and self._may_start(ready[0][1], running.values(), width):
+                        node = heappop(ready)[1]
+                        is_found = node not in forced and self.planner.artifact(node)
+                        # In this thread if nothing could run beside it, so that Ctrl-C reaches it at once.
+                        if is_found or not width or not (running or ready):
+                            ended = {self._here(node, node in forced): node}
+                        else:
+                            running[threads.submit(self.build, node, force=node in forced)] = node
+                            continue
+                    elif running:
+                        ended = {future: running.pop(future) for future in wait(running, None, FIRST_COMPLETED).done}
+                    else:
+                        break
+                    for future, node in ended.items():
+                        if isinstance(error := future.exception(), Exception):
+                            self.failures[node] = error
+                        else:
+                            order.done(node)
+                            yield node, future.result()
+            finally:
+                if running:
+                    self._stop(running)
+
+    def _may_start(self, node: Node, running: Iterable[Node], width: int) -> bool:
+        others = list(running)
+        alone = any(self.planner.graph.assets[each.asset].alone for each in [node, *others])
+        return not others or (len(others) < width and not alone)
+
+    def _here(self, node: Node, force: bool) -> Future[Built]:
+        future: Future[Built] = Future()
+        try:
+            future.set_result(self.build(node, force=force))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+    def _stop(self, running: Iterable[Future[Built]]) -> None:
+        self._stopping.set()
+        try:
+            while True:
+                self.workers.close()
+                if not wait(running, 0.5).not_done:
+                    return
+        finally:
+            self._stopping.clear()
+
+    def _report(self, node: Node, done: int, total: int) -> None:
+        if self._stopping.is_set():
+            raise CancelledRunError("the run was interrupted")
+        self.progress(node, done, total)
 
     def _compute(self, node: Node, force: bool) -> Built:
         planner, store, asset = self.planner, self.planner.store, self.planner.graph.assets[node.asset]
@@ -50,17 +166,21 @@ class Builder:
             for snapshot in planner.snapshots(node, reference)
         ]
         started = time.perf_counter()
-        with store.scratch() as scratch:
-            job = Job(node, digest(asset.identity, models), store, self.workers, scratch, self.progress, force)
-            self.progress(node, 0, 0)
-            output = asset.build(job, **asset.resolved(lambda value: self._argument(node, value)))
-        seconds = time.perf_counter() - started
+        self._ship_inputs()
+        with store.scratch() as scratch, unchanged_inputs():
+            job = Job(node, digest(asset.identity, models), store, self.workers, scratch, self._report, force, address)
+            if force:
+                locations.delete_folder(job.shared)
+            self._report(node, 0, 0)
+            output = asset.build(job, **self._arguments(node, asset))
+        seconds, parts = time.perf_counter() - started, Parts.of(output.parts)
+        summaries = [(name, row[DIGEST], row[KEPT], row[SECONDS]) for name, row in parts.rows()]
         manifest = Manifest(
             asset=node.asset,
             snapshot=node.snapshot,
             address=address,
-            digest=_digest(output),
-            kept=digest([(name, part.kept) for name, part in output.parts.items()]),
+            digest=_digest(output, {name: its_digest for name, its_digest, _, _ in summaries}),
+            kept=digest([(name, kept) for name, _, kept, _ in summaries]),
             settings=asset.settings(node.snapshot),
             libraries=asset.library_versions,
             inputs=planner.inputs(node),
@@ -69,27 +189,44 @@ class Builder:
             stats=output.stats,
             checks=dict(output.checks),
             seconds=seconds,
-            core_seconds=sum(part.seconds for part in output.parts.values()) or seconds * max(1, self.workers.count),
+            core_seconds=sum(summary[3] for summary in summaries) or seconds * max(1, self.workers.count),
         )
-        artifact = Artifact.save(store, manifest, output.parts, plain(asset.arguments, node.snapshot))
-        planner.refresh({node: artifact})
-        if job.processed is not None:
-            return Built(artifact, job.processed > 0, job.processed)
-        if job.fresh is not None:
-            return Built(artifact, bool(job.fresh), sum(part.stats.get("in", 0) for part in job.fresh))
-        return Built(artifact, computed=True)
+        arguments = plain(asset.arguments, node.snapshot) if asset.varies_by_snapshot else None
+        artifact = Artifact.save(store, manifest, parts if summaries else None, arguments)
+        planner.note_built(node, artifact)
+        locations.delete_folder(job.shared)
+        computed = job.worked if job.worked is not None else job.processed != 0
+        return Built(artifact, computed or bool(job.processed), job.processed or 0)
 
-    def _argument(self, node: Node, value: Asset | Selection | PerSnapshot | Unhashed) -> Any:
-        if isinstance(value, Unhashed):
-            return value.value
-        if isinstance(value, PerSnapshot):
-            return value.values[node.snapshot or ""]
-        snapshots = self.planner.snapshots(node, value)
-        if isinstance(value, Selection):
-            return [batch for snapshot in snapshots for batch in value.batches(self.planner.built, snapshot or "")]
-        if value.partitioned_by in (None, self.planner.graph.assets[node.asset].partitioned_by):
-            return self.planner.built(value.key, node.snapshot)
-        return {snapshot: self.planner.built(value.key, snapshot) for snapshot in snapshots}
+    def _ship_inputs(self) -> None:
+        with self._shipping:
+            if self.planner.store.is_remote and not self.workers.is_local and not self._shipped:
+                for file in self.planner.graph.fingerprints.identified.values():
+                    file.ship()
+            self._shipped = True
+
+    def _arguments(self, node: Node, asset: Asset) -> dict[str, Any]:
+        @cache
+        def built(key: str, snapshot: str | None) -> Artifact:
+            # A copy, so that its list of parts is let go when this build ends.
+            return replace(self.planner.built(key, snapshot))
+
+        def argument(value: Asset | Selection | PerSnapshot | Unhashed) -> Any:
+            if isinstance(value, Unhashed):
+                return value.value
+            if isinstance(value, PerSnapshot):
+                return value.values[node.snapshot or ""]
+            snapshots = self.planner.snapshots(node, value)
+            if isinstance(value, Selection):
+                return [batch for snapshot in snapshots for batch in value.batches(parent, snapshot or "")]
+            if value.partitioned_by in (None, asset.partitioned_by):
+                return parent(value.key, node.snapshot)
+            return {snapshot: parent(value.key, snapshot) for snapshot in snapshots}
+
+        def parent(key: str, snapshot: str | None) -> Artifact:
+            return built(*self.planner.node(key, snapshot))
+
+        return asset.resolved(argument)
 
 
 def prepare_worker() -> None:
@@ -103,6 +240,5 @@ def prepare_worker() -> None:
     gc.freeze()  # The pool collects garbage after a worker's first task, and would walk all that was just imported.
 
 
-def _digest(output: Output) -> str:
-    parts = {name: part.digest for name, part in output.parts.items()}
+def _digest(output: Output, parts: dict[str, str]) -> str:
     return digest(parts, {name: table.digest for name, table in output.tables.items()}, output.folder, output.stats)

@@ -1,26 +1,62 @@
 """An asset's checks: those that its stage reports, and for deciders those that follow from the counts."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from statistics import median
 
 from curation_assets.engine.artifact import Artifact, Check, Stats
 from curation_assets.engine.asset import Node
 from curation_assets.engine.graph import Graph
 from curation_assets.engine.layout import Layout
+from curation_assets.engine.parts import total
 from curation_assets.engine.planner import Planner
-from curation_assets.engine.versions import Version
 from curation_assets.recipe.operating import Checks, Operating
+from curation_assets.resources.errors import CurateError
+
+NOT_EMPTY = "corpus_not_empty"
 
 _EARLIER_SNAPSHOTS = 5
 # Among fewer documents, chance alone moves a rate by ten points.
 _ENOUGH_DOCUMENTS = 100
 
 
+class InvariantError(CurateError):
+    """A result is wrong in a way that must not reach a training run."""
+
+    def __init__(self, node: Node, name: str, message: str) -> None:
+        super().__init__(node, name, message)
+        self.node, self.name = node, name
+
+    def __str__(self) -> str:
+        return f"{self.node} failed the check {self.name}: {self.args[2]}"
+
+
+def invariants(graph: Graph, key: str) -> dict[str, str]:
+    """The descriptions of those checks that fail a run. The others only warn."""
+    found, deciders = dict(graph.assets[key].invariants), _deciders(graph, key)
+    if key in deciders:
+        found["counts_add_up"] = "Each document that the decider before kept is either kept or dropped here."
+    if [key] == deciders[-1:]:
+        found[NOT_EMPTY] = "Some source keeps a document."
+    return found
+
+
+def broken_invariants(planner: Planner, node: Node) -> list[InvariantError]:
+    """Of a node that is built."""
+    names = invariants(planner.graph, node.asset)
+    checks = node_checks(planner, node).items() if names else ()
+    return [InvariantError(node, name, check.message) for name, check in checks if name in names and not check.passed]
+
+
+def require_invariants(planner: Planner, node: Node) -> None:
+    for error in broken_invariants(planner, node):
+        raise error
+
+
 def declared_checks(graph: Graph, key: str) -> dict[str, str]:
     """Each check's description, by name."""
-    checks, deciders = dict(graph.assets[key].checks), _deciders(graph, key)
+    checks, deciders = invariants(graph, key) | dict(graph.assets[key].checks), _deciders(graph, key)
     if key in deciders:
-        checks["counts_add_up"] = "Each document that the decider before kept is either kept or dropped here."
         checks["keep_rate_steady"] = "The keep rate is within `checks.max_keep_rate_jump` of earlier snapshots'."
     if [key] == deciders[-1:]:
         checks["keep_rate_in_bounds"] = "The share of the input that the source keeps is within the recipe's bounds."
@@ -31,19 +67,25 @@ def node_checks(planner: Planner, node: Node) -> dict[str, Check]:
     """Of a node that is built."""
     graph = planner.graph
     flow = graph.flows.get(graph.assets[node.asset].partitioned_by or "")
-    return _checks(node, flow.layout if flow else None, graph.settings(Operating).checks, planner.artifact)
+    checks = checks_of(node, flow.layout if flow else None, graph.settings(Operating).checks, planner.artifact)
+    if NOT_EMPTY in invariants(graph, node.asset):
+        checks[NOT_EMPTY] = _not_empty(planner, node)
+    return checks
 
 
-def version_checks(version: Version) -> dict[Node, dict[str, Check]]:
-    bounds = Checks(**version.record["recipe"]["checks"])
-    layouts = {key: layout for layout in version.layouts.values() for key in layout.deciders}
-    return {
-        node: _checks(node, layouts.get(node.asset), bounds, lambda other: version.artifact(*other))
-        for node in version.addresses
-    }
+def _not_empty(planner: Planner, node: Node) -> Check:
+    graph = planner.graph
+    lasts = (other for flow in graph.flows.values() for other in graph.nodes(next(reversed(flow.layout.deciders))))
+    if any(found is None or found.stats["kept"] for found in map(planner.artifact, chain([node], lasts))):
+        return Check(True, "the corpus is not empty")
+    deciders = (each for flow in graph.flows.values() for key in flow.layout.deciders for each in graph.nodes(key))
+    dropped = total(planner.built(*each).stats["dropped"] for each in deciders)
+    reasons = sorted(((count, reason) for its in dropped.values() for reason, count in its.items()), reverse=True)
+    why = ", ".join(f"{reason} drops {count:,}" for count, reason in reasons[:3]) or "the inputs hold none"
+    return Check(False, f"no document is kept: {why}")
 
 
-def _checks(
+def checks_of(
     node: Node, layout: Layout | None, bounds: Checks, find: Callable[[Node], Artifact | None]
 ) -> dict[str, Check]:
     def stats(key: str) -> Stats:

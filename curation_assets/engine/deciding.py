@@ -10,19 +10,19 @@ from curation_assets.engine.artifact import Output, Part, total
 from curation_assets.engine.expressions import evaluate
 from curation_assets.engine.fields import count_types
 from curation_assets.engine.job import Job
-from curation_assets.engine.measuring import text_hashes
 from curation_assets.engine.rules import Rule
 from curation_assets.engine.selection import EXTRACTED, Batch
 from curation_assets.recipe.sql import names_in
 from curation_assets.resources.errors import RecipeError
 from curation_assets.resources.hashing import digest, table_digest
 from curation_assets.resources.store import Store
+from curation_assets.text.hashes import text_hashes
 
 
 def decide(job: Job, documents: list[Batch], rules: Sequence[Rule], sizes: Mapping[str, str]) -> Output:
     """`sizes` names, for each stage, the column with the size of the text as that stage leaves it."""
     parts = job.each_part(partial(_decide_part, rules, sizes), documents)
-    return Output(parts, stats=total(part.stats for part in parts.values()))
+    return Output(parts, stats=parts.total())
 
 
 def failures(table: pl.DataFrame, batch: Batch, rules: Sequence[Rule]) -> pl.DataFrame:

@@ -21,7 +21,7 @@ def _connection() -> "DuckDBPyConnection":
 
 
 def evaluate(table: pl.DataFrame, field_types: Mapping[str, Any], expressions: Mapping[str, str]) -> pl.DataFrame:
-    """`key` and the expressions' values. An expression's name is the recipe key blamed if it is wrong."""
+    """`key` and the expressions' values, row for row. An expression's name is the recipe key blamed if it is wrong."""
     import duckdb
 
     named = set().union(*map(names_in, expressions.values()))
@@ -36,7 +36,11 @@ def evaluate(table: pl.DataFrame, field_types: Mapping[str, Any], expressions: M
     def select(chosen: Mapping[str, str]) -> pl.DataFrame:
         values = [f"({sql}\n) AS {identifier(name)}" for name, sql in chosen.items()]
         signals = f"SELECT {', '.join(['*', *fields.values()])} FROM part"
-        return pl.DataFrame(connection.sql(f"SELECT {', '.join(['key', *values])} FROM ({signals}) signals").pl())
+        found = pl.DataFrame(connection.sql(f"SELECT {', '.join(['key', *values])} FROM ({signals}) signals").pl())
+        if found["key"].equals(table["key"]):
+            return found
+        # SQL promises no order, and a subquery may change it.
+        return table.select("key").join(found, "key", how="left", validate="1:1", maintain_order="left")
 
     with _connection().cursor() as connection:
         connection.register("part", table.to_arrow(compat_level=pl.CompatLevel.oldest()))

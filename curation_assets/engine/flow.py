@@ -1,7 +1,7 @@
 """One source's way through the stages, which each add their assets and rules to it."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -13,7 +13,7 @@ from curation_assets.engine.deciding import DOCUMENT, decide
 from curation_assets.engine.layout import Layout
 from curation_assets.engine.measuring import Measurer, Schema, edit_schema, measure
 from curation_assets.engine.rules import Rule, below
-from curation_assets.engine.selection import EXTRACTED
+from curation_assets.engine.selection import EXTRACTED, text_columns
 from curation_assets.engine.stages import FILTERED, NAME_OF, SOURCE_STAGES, Decider, Stage, order
 from curation_assets.recipe.schema import Source
 from curation_assets.recipe.settings import Settings
@@ -121,15 +121,20 @@ class Flow:
         asset = self.graph.add(Asset(key, build, arguments, version, partitioned_by=by, **options))
         assert self._stage is not None
         for column, dtype in {**schema, **(edit_schema(text) if text else {})}.items():
-            if column.lower() in map(str.lower, [*self.layout.columns, *DOCUMENT]):
-                raise RecipeError(f"two stages give a column called '{column}': rename one", f"sources.{self.name}")
+            self._require_free(column, [*self.layout.columns, *DOCUMENT, *text_columns(self.layout.texts)])
             self.layout.columns[column], self._stage_of[column] = key, self._stage
-            if not (dtype.is_nested() or dtype == pl.Binary or column.endswith("_hash")):
+            if not (dtype.is_nested() or dtype == pl.Binary or column == f"{text}_hash"):
                 self.layout.signals.append(column)
         if text:
             self.layout.texts.append(text)
+            for column in text_columns([text]):
+                self._require_free(column, self.layout.columns)
         self._undecided = True
         return asset
+
+    def _require_free(self, column: str, taken: Iterable[str]) -> None:
+        if column.lower() in map(str.lower, taken):
+            raise RecipeError(f"two stages give a column called '{column}': rename one", f"sources.{self.name}")
 
     def drop(self, *rules: Rule | None) -> None:
         """Add rules to the next decider. A document's reason is the first rule that it fails."""

@@ -1,17 +1,16 @@
 """All assets of one recipe."""
 
-import glob
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
-from pathlib import Path
 from typing import Any
 
 from curation_assets.engine.asset import Asset, Node
 from curation_assets.engine.flow import Flow, Keys
 from curation_assets.engine.stages import CORPUS_STAGES
+from curation_assets.io.side_files import SideFile, side_files
 from curation_assets.recipe.loading import RecipeFile
 from curation_assets.resources.errors import RecipeError, nearest
-from curation_assets.resources.files import Fingerprints, InputFile, visible_files
+from curation_assets.resources.files import Fingerprints, InputFile
 from curation_assets.resources.models import locate_model
 from curation_assets.resources.store import Store
 
@@ -52,8 +51,11 @@ class Graph:
         return self.recipe
 
     def add(self, asset: Asset) -> Asset:
-        """An asset that several sources ask for, such as a classifier, is added once."""
-        return self.assets.setdefault(asset.key, asset)
+        """Several sources may ask for the very same asset, such as a classifier, which is then added once."""
+        known = self.assets.setdefault(asset.key, asset)
+        if known is not asset and (known.identity, known.parents) != (asset.identity, asset.parents):
+            raise RecipeError(f"two different assets are called '{asset.key}': rename a source, signal or model")
+        return known
 
     def flow(self, name: str, key: str | None = None) -> Flow:
         if name not in self.flows:
@@ -64,21 +66,12 @@ class Graph:
         source = self.assets[key].partitioned_by
         return [Node(key, snapshot) for snapshot in self.flows[source].snapshots] if source else [Node(key)]
 
-    def files(self, pattern: str, key: str | None = None) -> dict[str, InputFile]:
-        """A file, folder or glob relative to the recipe, by name below it. `key` is blamed if nothing matches."""
-        path = self.base / Path(pattern).expanduser()
-        if path.is_file():
-            root, names = path.parent, [path.name]
-        elif path.is_dir():
-            root, names = path, visible_files(path)
-        else:
-            fixed = (parent for parent in path.parents if parent == self.base or not glob.has_magic(str(parent)))
-            root = next(fixed)
-            names = visible_files(root, str(path.relative_to(root)))
-        if not names:
+    def side_files(self, path: str, key: str) -> list[SideFile]:
+        """The files of a name, folder, glob or URL in the recipe. `key` is blamed if there are none."""
+        found = side_files(path, self.base, self.fingerprints, [self.store.local_home, self.recipe_file.path])
+        if not found:
             raise RecipeError(f"no file matches {path}", key)
-        found = {name: self.fingerprints.identify(root / name) for name in names}
-        self.inputs |= {pattern if path.is_file() else f"{pattern}: {name}": f.digest for name, f in found.items()}
+        self.inputs |= {f"{key}: {file.name}": file.version for file in found}
         return found
 
     def model(self, reference: str, files: str | Sequence[str] = "model.bin", key: str | None = None) -> InputFile:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from curation_assets.engine.rules import Rule
-from curation_assets.engine.selection import EXTRACTED, Selection, stored_columns
+from curation_assets.engine.selection import EXTRACTED, Selection, stand_in, stored_columns
 from curation_assets.recipe.sql import names_in
 
 
@@ -54,8 +54,8 @@ class Layout:
         """
         sql, texts = list(sql), tuple(self.texts)
         columns = tuple(dict.fromkeys([*columns, *self.columns_in(sql), *(["fields"] if sql else [])]))
-        hashes = [f"{name}_hash" for name in columns if name == "text" or name.endswith("_text")]
+        hashes = [stand_in(name, texts) for name in columns]
         providers = {name: self.columns[name] for name in stored_columns([*columns, *hashes], texts)}
         decider = None if dropped else next(reversed(self.deciders))
         named = None if snapshots is None else tuple(snapshots)
-        return Selection(self.source, self.documents, decider, texts, columns, providers, named)
+        return Selection(self.source, self.documents, decider, texts, columns, providers, named, has_sql=bool(sql))

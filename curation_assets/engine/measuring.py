@@ -1,22 +1,19 @@
-"""Running a measurer: each document is measured once, and a run adds one segment for what is missing."""
+"""Running a measurer: a function from documents to signals, behind the memo."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import polars as pl
-import xxhash
 
-from curation_assets.engine.artifact import Output, Part, load_tables, total
+from curation_assets.engine.artifact import Output, Part
 from curation_assets.engine.job import Job
+from curation_assets.engine.memo import INPUTS, input_hashes, memoised
 from curation_assets.engine.selection import Batch
 from curation_assets.resources.hashing import digest, table_digest
-from curation_assets.resources.store import Store, Table
-from curation_assets.text.buffers import utf8
 from curation_assets.text.edits import EDITS, apply_edits
+from curation_assets.text.hashes import text_hashes
 
 Schema = Mapping[str, Any]
 
@@ -38,61 +35,25 @@ def measure(
     job: Job, measurer: Measurer, documents: list[Batch], arguments: dict[str, Any], columns: list[str]
 ) -> Output:
     """`columns`, the names in the measurer's schema, is an argument so that it enters the address."""
-    task = partial(_measure_part, measurer, arguments, job.identity, job.force)
+    task = partial(_measure_part, measurer, arguments, job.identity)
     parts = job.each_part(task, documents, memory=measurer.memory)
-    job.processed = sum(part.stats["measured"] for part in job.fresh or ())
-    stats = total(part.stats for part in parts.values())
-    stats.pop("measured", None)  # It tells of one run's history, not of the result.
-    return Output(parts, stats=stats)
+    return Output(parts, stats=parts.total())
 
 
-def _measure_part(measurer: Measurer, arguments: dict[str, Any], identity: str, force: bool, batch: Batch) -> Part:
-    store, memo = batch.store, "segments/{0:.2}/{0}".format(digest(identity, batch.part, batch.selection.columns))
-    inputs = batch.read([hash_column(name) for name in batch.selection.columns])
-    wanted = inputs.select("key", input_hash=inputs.hash_rows())
-
-    segments, found, missing = ([], [], wanted) if force else recall(store, memo, wanted)
-    if not missing.is_empty() or not found:
-        rows = missing.hstack(_values(measurer, arguments, batch.read(keys=missing["key"])))
-        segment = {}
-        if measurer.large_column:
-            segment[measurer.large_column] = store.put(rows.select("key", measurer.large_column), compress=False)
-            rows = rows.with_columns(pl.lit(segment[measurer.large_column].checksum).alias(measurer.large_column))
-        segment["rows"] = store.put(rows)
-        store.put_record(f"{memo}/{segment['rows'].checksum}", segment)
-        segments.append(segment)
-        found.append(rows)
-
-    rows = pl.concat(found).sort("key")
-    whole = segments[0]["rows"]
-    tables = {"rows": whole if len(segments) == 1 and whole.rows == rows.height else store.put(rows)}
-    tables |= {f"{label}:{table.checksum}": table for segment in segments for label, table in segment.items()}
-    signals = rows.drop("input_hash", measurer.large_column or [])
-    # Which segment holds a bulky value is history. The value itself follows from the measurer and its inputs.
-    behind_bulk = measurer.large_column and (identity, table_digest(inputs))
-    counts = {"in": rows.height, "measured": missing.height} | (measurer.count(signals) if measurer.count else {})
-    return Part(tables, digest(table_digest(signals), behind_bulk), stats=counts)
-
-
-def recall(
-    store: Store, memo: str, wanted: pl.DataFrame
-) -> tuple[list[dict[str, Table]], list[pl.DataFrame], pl.DataFrame]:
-    """The segments of a memo that hold wanted rows, those rows of each, and what is still missing."""
-    segments, found, missing = [], [], wanted
-    for name in store.record_names(memo):
-        if not missing.is_empty() and (record := store.record(name)):
-            segment = load_tables(record)
-            rows = store.read(segment["rows"]).join(missing, wanted.columns, how="semi")
-            if not rows.is_empty():
-                segments.append(segment)
-                found.append(rows)
-                missing = missing.join(rows, "key", how="anti", maintain_order="left")
-    return segments, found, missing
-
-
-def hash_column(name: str) -> str:
-    """What stands for a column in the memo: a text's hash, and anything else itself."""
-    return f"{name}_hash" if name == "text" or name.endswith("_text") else name
+def _measure_part(measurer: Measurer, arguments: dict[str, Any], identity: str, batch: Batch) -> Part:
+    wanted, large = input_hashes(batch), measurer.large_column
+    rows, segments, measured = memoised(
+        batch, wanted, lambda keys: _values(measurer, arguments, batch.read(keys=keys)), large_column=large
+    )
+    whole = [table for label, table in segments.items() if label.startswith("rows:")]
+    stored = whole[0] if len(whole) == 1 and whole[0].rows == rows.height else batch.store.put(rows)
+    signals = rows.drop(INPUTS, large or [])
+    # Which segment holds a large value is history. The value itself follows from the measurer and its inputs.
+    behind_large = large and (identity, table_digest(wanted))
+    stats = {"in": rows.height} | (measurer.count(signals) if measurer.count else {})
+    return Part(
+        {"rows": stored, **segments}, digest(table_digest(signals), behind_large), "", stats, processed=measured
+    )
 
 
 def _values(measurer: Measurer, arguments: dict[str, Any], documents: pl.DataFrame) -> pl.DataFrame:
@@ -122,11 +83,3 @@ def edited(version: str, texts: pl.Series, edits: pl.Series) -> pl.DataFrame:
     schema = edit_schema(version)
     table = pl.DataFrame(dict(zip(schema, columns, strict=True))).cast(pl.Schema(schema))
     return table.select(pl.all().gather((changed.cum_sum().cast(pl.Int64) - 1).set(~changed, None)))
-
-
-def text_hashes(texts: pl.Series) -> pl.Series:
-    """64 bits suffice: a hash is only ever compared with earlier ones of the same document."""
-    data, offsets = utf8(texts)
-    view, bounds = data.data, offsets.tolist()
-    hashes = (xxhash.xxh3_64_intdigest(view[start:end]) for start, end in pairwise(bounds))
-    return pl.Series(np.fromiter(hashes, np.uint64, len(texts)))

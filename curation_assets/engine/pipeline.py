@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from curation_assets.engine.graph import Graph
+from curation_assets.engine.migration import open_store
 from curation_assets.engine.planner import Planned, Planner
 from curation_assets.engine.versions import Versions
 from curation_assets.recipe.loading import RecipeFile
@@ -32,11 +33,11 @@ class Pipeline:
 
     @cached_property
     def store(self) -> Store:
-        return Store.open(self.recipe_file.store)
+        return open_store(self.recipe_file)
 
     @property
     def versions(self) -> Versions:
-        return Versions(self.store)
+        return Versions(self.store, self.recipe_file.name)
 
     def planner(self) -> Planner:
         return Planner(Graph(self.recipe_file, self.store))

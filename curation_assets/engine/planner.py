@@ -1,5 +1,6 @@
 """The one planner: each node's address, whether the store has it, and if not, why."""
 
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -30,11 +31,28 @@ class Planner:
         self.parents = cache(self._parents)
         self._found: dict[Node, Artifact] = {}
         self._missing: set[Node] = set()
+        self._damaged: set[str] | None = None
+        self._guard = threading.RLock()  # Nodes are built side by side.
 
-    def refresh(self, built: Mapping[Node, Artifact] | None = None) -> None:
-        """Take note of what was just built; or, given nothing, forget all that was found."""
-        self._found = {} if built is None else self._found | dict(built)
-        self._missing.clear()
+    def refresh(self) -> None:
+        """Forget all that was found, since the store has changed."""
+        with self._guard:
+            self._found.clear()
+            self._missing.clear()
+            self._damaged = None
+
+    def note_built(self, node: Node, artifact: Artifact) -> None:
+        with self._guard:
+            if artifact.manifest.address in self._marked():
+                self.store.delete_record(f"damaged/{artifact.manifest.address}")
+                self._marked().remove(artifact.manifest.address)
+            self._found[node] = artifact
+            self._missing.clear()
+
+    def _marked(self) -> set[str]:
+        if self._damaged is None:
+            self._damaged = Artifact.damaged(self.store)
+        return self._damaged
 
     def node(self, key: str, snapshot: str | None) -> Node:
         return Node(key, snapshot if self.graph.assets[key].partitioned_by else None)
@@ -82,16 +100,15 @@ class Planner:
         return reference.digest(lambda key: self.built(key, snapshot).manifest)
 
     def artifact(self, node: Node) -> Artifact | None:
-        if node not in self._found and node not in self._missing:
-            address = self.address(node)
-            found = (
-                Artifact.find(self.store, address) if address and not Artifact.is_damaged(self.store, address) else None
-            )
-            if found and (found.manifest.folder is None or self.store.holds(found.manifest.folder)):
-                self._found[node] = found
-            else:
-                self._missing.add(node)
-        return self._found.get(node)
+        with self._guard:
+            if node not in self._found and node not in self._missing:
+                address = self.address(node)
+                found = Artifact.find(self.store, address) if address and address not in self._marked() else None
+                if found and (found.manifest.folder is None or self.store.holds(found.manifest.folder)):
+                    self._found[node] = found
+                else:
+                    self._missing.add(node)
+            return self._found.get(node)
 
     def targets(self, assets: Iterable[str] = (), snapshots: Iterable[str] = ()) -> list[Node]:
         """The nodes that users name: by key, source, name in any source, or wildcard. By default, all."""

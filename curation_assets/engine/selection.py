@@ -1,15 +1,16 @@
 """Naming the documents that an asset reads, and reading them one part at a time."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
-from curation_assets.engine.artifact import Artifact, Part
+from curation_assets.engine.artifact import Artifact, Manifest
 from curation_assets.engine.expressions import evaluate
 from curation_assets.engine.fields import field_types
+from curation_assets.engine.parts import DIGEST, KEPT, STATS, Part, Parts, Row
 from curation_assets.resources.hashing import digest
 from curation_assets.resources.store import Store
 from curation_assets.text.edits import apply_edits
@@ -37,28 +38,65 @@ class Selection:
     """By default, the snapshot being built, or all of them for an asset that has none."""
     aligned: bool = False
     """For another source's documents: only its snapshot of the name being built."""
+    has_sql: bool = False
+    """Whether users' SQL is run over it, whose results may change with DuckDB's version."""
 
     @cached_property
     def assets(self) -> list[str]:
         return list(dict.fromkeys([self.documents, *filter(None, [self.decider]), *self.providers.values()]))
 
-    def digest(self, lookup: Callable[[str], Any]) -> str:
-        """Of what is read, given each asset's manifest, or each asset's result for one part."""
-        read = dict.fromkeys([self.documents, *self.providers.values()])
+    @cached_property
+    def read(self) -> list[str]:
+        """The assets whose columns are read."""
+        return list(dict.fromkeys([self.documents, *self.providers.values()]))
+
+    def digest(self, lookup: Callable[[str], Manifest]) -> str:
+        """Of what is read, given each asset's manifest."""
         kept = self.decider and lookup(self.decider).kept
-        return digest(self.columns, list(self.providers), kept, [lookup(key).digest for key in read])
+        return digest(self.columns, list(self.providers), kept, [lookup(key).digest for key in self.read])
+
+    def stand_in(self, column: str) -> str:
+        """What tells whether a column has changed: for a text its hash, and for anything else itself."""
+        return stand_in(column, self.texts)
 
     def batches(self, lookup: Lookup, snapshot: str) -> list["Batch"]:
         artifacts = {key: lookup(key, snapshot) for key in self.assets}
         documents = artifacts[self.documents]
         types = field_types(documents.stats.get("fields", {})) if "fields" in self.providers else {}
+        lists = {key: artifact.parts for key, artifact in artifacts.items()}
+        counted, count = (lists[self.decider], "kept") if self.decider else (lists[self.documents], "in")
         return [
-            Batch(documents.store, self, snapshot, name, {key: a.parts[name] for key, a in artifacts.items()}, types)
+            Batch(documents.store, self, snapshot, name, Results(lists, name), types, counted.row(name)[STATS][count])
             for name in documents.parts
         ]
 
 
-@dataclass(frozen=True)
+class Results(Mapping[str, Part]):
+    """Each asset's result for one part. It looks into the assets' lists, and takes only its own rows to a worker."""
+
+    __slots__ = ("_lists", "_part")
+
+    def __init__(self, lists: Mapping[str, Parts | Row], part: str = "") -> None:
+        self._lists, self._part = lists, part
+
+    def row(self, key: str) -> Row:
+        found = self._lists[key]
+        return found if type(found) is list else cast(Parts, found).row(self._part)
+
+    def __getitem__(self, key: str) -> Part:
+        return Part.from_row(self.row(key))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._lists)
+
+    def __len__(self) -> int:
+        return len(self._lists)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Results, ({key: self.row(key) for key in self._lists},)
+
+
+@dataclass(slots=True)
 class Batch:
     """A handle on the selected documents of one part, light enough to send to a worker."""
 
@@ -66,23 +104,34 @@ class Batch:
     selection: Selection
     snapshot: str
     part: str
-    results: Mapping[str, Part] = field(repr=False)
+    results: Results = field(repr=False)
     field_types: Mapping[str, Any] = field(repr=False)
+    rows: int
+    """The number of documents."""
+    earlier: Sequence[Part] = field(default=(), repr=False)
+    """Within `each_part`: what the same asset gave for this part before, from other inputs, the latest first."""
+
+    @classmethod
+    def of_documents(cls, store: Store, selection: Selection, part: Part) -> "Batch":
+        """For a part of `documents` that belongs to no version, and a selection that needs no other asset."""
+        return cls(store, selection, "", "", Results({selection.documents: part.row()}), {}, part.stats["in"])
 
     @property
     def source(self) -> str:
         return self.selection.source
 
     @property
-    def rows(self) -> int:
-        decider = self.selection.decider
-        return int(
-            self.results[decider].stats["kept"] if decider else self.results[self.selection.documents].stats["in"]
-        )
+    def name(self) -> str:
+        """The part's name in an asset of the whole corpus."""
+        return f"{self.source}/{self.snapshot}/{self.part}"
 
     @property
     def digest(self) -> str:
-        return digest(self.selection.digest(self.results.__getitem__), self.field_types)
+        chosen, row = self.selection, self.results.row
+        kept = chosen.decider and row(chosen.decider)[KEPT]
+        return digest(
+            chosen.columns, chosen.providers, kept, [row(key)[DIGEST] for key in chosen.read], self.field_types
+        )
 
     def read(self, columns: Sequence[str] | None = None, keys: Iterable[int] | None = None) -> pl.DataFrame:
         """`key` and the selection's columns (or just some of them), in order of key; with `keys`, only those rows."""
@@ -117,7 +166,7 @@ class Batch:
         return table.select("key", *(latest.get(name, pl.col(name)).alias(name) for name in columns))
 
     def evaluate(self, expressions: Mapping[str, str]) -> pl.DataFrame:
-        """`key` and a column for each SQL expression. Select with `sql=` for the columns that they name."""
+        """`key` and a column for each SQL expression, by key. Select with `sql=` for the columns that they name."""
         return evaluate(self.read(), self.field_types, expressions)
 
     def only(self, *columns: str) -> "Batch":
@@ -126,7 +175,7 @@ class Batch:
     def _joined(self, table: pl.DataFrame, part: Part, names: list[str]) -> pl.DataFrame:
         table = _beside(table, self.store.read(part.tables["rows"], ["key", *names]))
         for name in names:
-            # For a bulky column, `rows` has only the checksum of the segment that holds each value.
+            # For a large column, `rows` has only the checksum of the segment that holds each value.
             segments = [segment for label, segment in part.tables.items() if label.startswith(f"{name}:")]
             if segments:
                 values = pl.concat(
@@ -153,6 +202,17 @@ def _derived(column: str, texts: tuple[str, ...]) -> tuple[str, tuple[str, ...]]
             if column == prefix + name:
                 return kind, texts[:depth]
     return None
+
+
+def stand_in(column: str, texts: tuple[str, ...]) -> str:
+    found = _derived(column, texts)
+    return f"{column}_hash" if found and found[0] == "text" else column
+
+
+def text_columns(texts: Iterable[str]) -> list[str]:
+    """The names under which the versions of the text can be read, and which no signal can have."""
+    prefixes = ["", *(f"{version}_" for version in texts)]
+    return [prefix + name for prefix in prefixes for name in ("text", "text_hash", "text_bytes")]
 
 
 def stored_columns(columns: Iterable[str], texts: tuple[str, ...]) -> list[str]:

@@ -26,6 +26,7 @@ class Stage(Enum):
     LANGUAGE = auto()
     RULES = auto()
     PAGE_MODEL = auto()
+    COMPRESSIBILITY = auto()
     SIGNALS = auto()
     DEDUP = auto()
     SEMANTIC_DEDUP = auto()
@@ -35,7 +36,9 @@ class Stage(Enum):
     PII = auto()
     DECONTAMINATE = auto()
     TAKEDOWN = auto()
+    TOKENIZER = auto()
     TOKENS = auto()
+    REPOSITORIES = auto()
     VALIDATION = auto()
 
 
@@ -61,7 +64,7 @@ NAME_OF: dict[Stage, StageName] = {
     Stage.REPAIR: "extract",
     **dict.fromkeys([Stage.LICENCES, Stage.OPT_OUT, Stage.URLS], "url"),
     Stage.LANGUAGE: "language",
-    **dict.fromkeys([Stage.RULES, Stage.PAGE_MODEL, Stage.SIGNALS], "rules"),
+    **dict.fromkeys([Stage.RULES, Stage.PAGE_MODEL, Stage.COMPRESSIBILITY, Stage.SIGNALS], "rules"),
     **dict.fromkeys([Stage.RAW_LINES, Stage.DEDUP, Stage.SEMANTIC_DEDUP, Stage.REPEATS], "dedup"),
     Stage.QUALITY: "quality",
     Stage.TOXICITY: "toxicity",
@@ -73,7 +76,7 @@ NAME_OF: dict[Stage, StageName] = {
 
 
 def order(source: Settings) -> list[Stage | Decider]:
-    rules: list[Stage | Decider] = [Stage.RULES, Stage.PAGE_MODEL, Stage.SIGNALS, FILTERED]
+    rules: list[Stage | Decider] = [Stage.RULES, Stage.PAGE_MODEL, Stage.COMPRESSIBILITY, Stage.SIGNALS, FILTERED]
     dedup: list[Stage | Decider] = [Stage.DEDUP, DEDUPLICATED]
     before_rules = getattr(getattr(source, "dedup", None), "before_rules", False)
     return [
@@ -81,7 +84,7 @@ def order(source: Settings) -> list[Stage | Decider]:
         *([IDENTIFIED, *dedup, *rules] if before_rules else [*rules, *dedup]),
         *(Stage.SEMANTIC_DEDUP, Stage.REPEATS, TRIMMED, Stage.QUALITY, Stage.TOXICITY, SELECTED),
         *(Stage.PII, Stage.DECONTAMINATE, Stage.TAKEDOWN, DECONTAMINATED),
-        *(Stage.TOKENS, Stage.VALIDATION),
+        *(Stage.TOKENIZER, Stage.TOKENS, Stage.REPOSITORIES, Stage.VALIDATION),
     ]
 
 
@@ -93,6 +96,8 @@ class SourceStage:
 
 SOURCE_STAGES: dict[Stage, SourceStage] = {}
 CORPUS_STAGES: list[Callable[..., None]] = []
+CORPUS_ORDER = ("decontaminate", "quality", "tokens", "mixture", "shards")
+"""The order in which our stages, by their folders, declare the assets of the whole corpus. Any others follow."""
 
 
 def source_stage(
@@ -118,4 +123,10 @@ def source_stage(
 def corpus_stage(declare: Declare) -> Declare:
     """Register `declare(graph)`, which runs once every source's flow is complete."""
     CORPUS_STAGES.append(declare)
+    CORPUS_STAGES.sort(key=_corpus_place)
     return declare
+
+
+def _corpus_place(declare: Callable[..., None]) -> int:
+    folder = declare.__module__.removeprefix("curation_assets.stages.").partition(".")[0]
+    return CORPUS_ORDER.index(folder) if folder in CORPUS_ORDER else len(CORPUS_ORDER)

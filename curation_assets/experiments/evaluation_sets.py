@@ -14,7 +14,7 @@ from curation_assets.io.examples import read_texts
 from curation_assets.io.fields import lookup
 from curation_assets.io.files import SourceFile
 from curation_assets.io.formats import TABLE_FORMATS, format_of
-from curation_assets.io.side_files import SideFile, side_files
+from curation_assets.io.side_files import SideFile
 from curation_assets.recipe.experiments import EvaluationSet
 from curation_assets.resources.errors import CurateError, RecipeError, nearest
 from curation_assets.stages.decontaminate.index import build_index
@@ -102,7 +102,7 @@ def _too_large(name: str) -> RecipeError:
 
 
 def add_evaluation_set(graph: Graph, name: str, settings: EvaluationSet) -> Asset:
-    files = side_files(graph, settings.path, f"experiments.evaluate.{name}")
+    files = graph.side_files(settings.path, f"experiments.evaluate.{name}")
     if sum(side.file.size or 0 for side in files) > MAX_BYTES:
         raise _too_large(name)
     reading = settings.model_copy(update={"path": "", "held_out": False})  # Neither changes what is read.

@@ -13,6 +13,7 @@ from curation_assets.engine.asset import Node, library_version, plain
 from curation_assets.engine.builder import Builder
 from curation_assets.engine.graph import Graph
 from curation_assets.engine.job import Job, Progress
+from curation_assets.engine.maintenance import repair
 from curation_assets.engine.planner import Planner
 from curation_assets.engine.selection import Batch
 from curation_assets.experiments.comparison import Comparison, compare
@@ -20,12 +21,12 @@ from curation_assets.experiments.evaluation_sets import add_evaluation_set
 from curation_assets.experiments.passages import PASSAGES, add_passages
 from curation_assets.experiments.samples import Corpus, Quotas
 from curation_assets.experiments.trials import Trial
-from curation_assets.project import Project, _repairing, in_process
+from curation_assets.project import Project, in_process
 from curation_assets.recipe.experiments import Experiments, ExperimentsKey
 from curation_assets.recipe.loading import RecipeFile
 from curation_assets.recipe.mixture import Mixture
 from curation_assets.recipe.training import Training
-from curation_assets.resources.errors import RecipeError
+from curation_assets.resources.errors import DamagedError, RecipeError
 from curation_assets.resources.hashing import digest
 from curation_assets.resources.store import Store
 from curation_assets.resources.workers import Workers
@@ -89,13 +90,16 @@ class Lab:
         # The sets go first, so that a fault in one is not found after hours of filtering.
         nodes = [*map(Node, set_keys), *planner.with_ancestors([Node(PASSAGES)])]
 
-        def build_and_check() -> None:
-            in_process(builder, nodes, set())
-            for own in (planner.built(*node) for node in nodes if node.asset in (PASSAGES, *set_keys)):
-                for name in own.manifest.tables:
+        in_process(builder, nodes, set())
+        # These are read outside any build, where damage would not be repaired.
+        for own in (planner.built(*node) for node in nodes if node.asset in (PASSAGES, *set_keys)):
+            for name in own.manifest.tables:
+                try:
                     own.table(name)
-
-        _repairing(builder, build_and_check)
+                except DamagedError as error:
+                    repair(planner.store, error.path)
+                    planner.refresh()
+                    in_process(builder, nodes, set())
         self.computed += [node.asset for node, built in builder.results.items() if built.computed]
         self.sets = {name: planner.built(asset.key, None) for name, asset in arguments["sets"].items()}
 

@@ -63,7 +63,7 @@ def _source_diff(source: str, first: Version, second: Version) -> SourceDiff:
     with open_views(first, ()) as connection:
         some = first if source in first.layouts else second
         for name, version in ("a", first), ("b", second):
-            rows = SourceViews(version if source in version.layouts else some, source).outcomes()
+            rows = SourceViews(connection, version if source in version.layouts else some, source).outcomes()
             connection.execute(f"CREATE TABLE {name} AS FROM ({rows}) WHERE {source in version.layouts}")
         # A document is known by its text, since one line added to a file shifts every position. Where that text is
         # in one version only, as after a change of extractor, it is known by its id.

@@ -58,7 +58,7 @@ def story(version: Version, place: Place) -> Story:
     texts = [f"{name}_text" for name in layout.texts]
     edits = [f"{name}_edits" for name in layout.texts[1:]]
     needed = layout.columns_in(rule.when for rule in layout.rules)
-    origin = [name for name in ("id", "url", "file", "record", "date", "read_error") if name in layout.columns]
+    origin = [name for name in ("id", "url", "file", "record", "captured", "read_error") if name in layout.columns]
     batch = place.batch(version, *origin, "fields", *layout.signals, *needed, *texts, *edits)
     table = batch.read(keys=[place.key])
     row = table.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64)).row(0, named=True)

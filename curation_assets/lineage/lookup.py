@@ -1,13 +1,14 @@
 """Finding single documents in a version, without reading the whole of it."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import polars as pl
 
 from curation_assets.engine.selection import Batch
 from curation_assets.engine.versions import Version
-from curation_assets.resources.errors import DamagedError
+from curation_assets.resources.store import Table
 
 DOMAIN = r"^(?:[a-zA-Z][a-zA-Z0-9+.-]*:)?//(?:[^/?#@]*@)?(?:www\.)?([^/?#:]+)"
 EXCERPT = 400
@@ -28,20 +29,20 @@ class Place:
 
 def locate(version: Version, condition: pl.Expr, limit: int | None = None) -> list[Place]:
     """The documents that meet a condition over `key`, `id`, `url`, `file` and `record`."""
-    places: list[Place] = []
-    for source, layout in version.layouts.items():
-        parts = {
-            str(version.store.path(part.tables["rows"])): (snapshot, name)
-            for snapshot in layout.snapshots
-            for name, part in version.artifact(layout.documents, snapshot).parts.items()
-        }
-        scan = pl.scan_parquet(list(parts), glob=False, hive_partitioning=False, include_file_paths="path")
-        try:
-            found = scan.filter(condition).select("path", "key").collect()
-        except (OSError, pl.exceptions.ComputeError):
-            raise DamagedError(version.store.home / "tables") from None
-        places += [Place(source, *parts[path], key) for path, key in found[:limit].iter_rows()]
-    return places[:limit]
+    parts = [
+        (source, snapshot, name, part.tables["rows"])
+        for source, layout in version.layouts.items()
+        for snapshot in layout.snapshots
+        for name, part in version.artifact(layout.documents, snapshot).parts.items()
+    ]
+
+    def keys_in(table: Table) -> list[int]:
+        rows = pl.scan_parquet(version.store.read_bytes(table))
+        return rows.filter(condition).select("key").collect()["key"].to_list()
+
+    with ThreadPoolExecutor(8) as threads:
+        found = zip(parts, threads.map(keys_in, (part[3] for part in parts)), strict=True)
+        return [Place(*part[:3], key) for part, keys in found for key in keys][:limit]
 
 
 def locate_keys(version: Version, keys: Iterable[int]) -> list[Place]:
@@ -66,7 +67,7 @@ class Sample:
 
 def samples(version: Version, places: Iterable[Place]) -> dict[int, Sample]:
     """The start of each document as extracted, by key, with personal data masked. Taken-down ones are left out."""
-    from curation_assets.stages.privacy.spans import mask
+    from curation_assets.text.pii.spans import mask
 
     by_part: dict[str, list[Place]] = {}
     for place in places:

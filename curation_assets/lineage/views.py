@@ -1,6 +1,5 @@
 """A corpus version as DuckDB views over its Parquet files."""
 
-import glob
 import re
 import uuid
 from collections.abc import Container, Iterable, Iterator
@@ -12,8 +11,9 @@ import polars as pl
 from curation_assets.engine.artifact import total
 from curation_assets.engine.fields import field_columns, field_types
 from curation_assets.engine.versions import Version
-from curation_assets.resources.catalog import connect, identifier, literal
-from curation_assets.resources.errors import CurateError, DamagedError, RecipeError
+from curation_assets.resources.catalog import connect, identifier
+from curation_assets.resources.errors import CurateError, RecipeError
+from curation_assets.resources.scanning import scan
 from curation_assets.text.edits import apply_edits
 
 if TYPE_CHECKING:
@@ -26,11 +26,11 @@ _NAMES = "d.source, d.snapshot, d.id, d.url"
 
 def open_views(version: Version, names: Iterable[str] = VIEWS) -> "DuckDBPyConnection":
     """Every view also has `key`, on which they join, since ids may repeat."""
-    connection = connect(version.store.home / "scratch" / uuid.uuid4().hex)
+    connection = connect(version.store.local_home / "scratch" / uuid.uuid4().hex)
     # Left alone, DuckDB hashes the wide side of each of a view's joins, which takes several times the memory.
     connection.execute("SET disabled_optimizers = 'build_side_probe_side'")
     connection.execute("RESET memory_limit")  # A question is asked alone, and need not leave room for workers.
-    sources = [SourceViews(version, name) for name in version.layouts]
+    sources = [SourceViews(connection, version, name) for name in version.layouts]
     fields = _fields(version)
     for name in names:
         if name == "corpus":
@@ -79,20 +79,15 @@ def _apply_edits(texts: Any, edits: Any) -> Any:
 class SourceViews:
     """One source's share of each view."""
 
-    def __init__(self, version: Version, source: str) -> None:
-        self.version, self.layout = version, version.layouts[source]
+    def __init__(self, connection: "DuckDBPyConnection", version: Version, source: str) -> None:
+        self.connection, self.version, self.layout = connection, version, version.layouts[source]
         self.rows = self._scan(self.layout.documents)
 
     def _scan(self, key: str, table: str = "rows") -> str:
         artifacts = self.version.artifacts(key)
         mine = {name for artifact in self.version.artifacts(self.layout.documents) for name in artifact.parts}
-        tables = {part.tables[table] for artifact in artifacts for name, part in artifact.parts.items() if name in mine}
-        paths = {self.version.store.path(stored): stored.size for stored in tables}
-        for path, size in paths.items():
-            if not path.is_file() or path.stat().st_size != size:
-                raise DamagedError(path)
-        files = ", ".join(literal(glob.escape(str(path))) for path in sorted(paths))
-        return f"read_parquet([{files}], hive_partitioning = false)"
+        tables = (part.tables[table] for artifact in artifacts for name, part in artifact.parts.items() if name in mine)
+        return scan(self.connection, self.version.store, tables)
 
     def _joins(self, columns: Iterable[str]) -> tuple[dict[str, str], str]:
         """SQL for each column, and the joins that it needs."""
@@ -140,7 +135,7 @@ class SourceViews:
         duplicate = "NULL::VARCHAR AS duplicate_of, NULL::DOUBLE AS similarity, NULL::BIGINT AS duplicate_key"
         if "duplicate_of" in self.layout.columns:
             columns, more = self._joins(["duplicate_of", "similarity"])
-            sources = (SourceViews(self.version, name) for name in self.version.layouts)
+            sources = (SourceViews(self.connection, self.version, name) for name in self.version.layouts)
             ids = " UNION ALL ".join(f"SELECT key, id FROM {source.rows}" for source in sources)
             joins += f"{more} LEFT JOIN ({ids}) o ON o.key = {columns['duplicate_of']}"
             # Through text, so that a 32-bit 0.8 stays 0.8.

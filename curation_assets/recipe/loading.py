@@ -1,6 +1,8 @@
 """From a recipe file, its presets and `--set` to a typed recipe, or to an error with a file and line."""
 
 import copy
+import json
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,8 +19,12 @@ from curation_assets.recipe.schema import Recipe, Source, recipe_model
 from curation_assets.recipe.settings import SOURCE_KEYS
 from curation_assets.recipe.yaml import MAX_BYTES, line_of, parse
 from curation_assets.resources.errors import RecipeError, nearest
+from curation_assets.resources.hashing import digest
+from curation_assets.resources.locations import Location, locate
 
 PRESETS = Path(__file__).parent / "presets"
+OPERATIONAL = ("store", "workers", "automation", "checks", "experiments")
+"""The keys that change no corpus."""
 # One word, a list, a mapping or a quoted string. Anything else is text as typed, or YAML would cut SQL at `#` or `:`.
 _YAML_VALUE = re.compile(r"""[\w.+~-]+|[\[{].*|"[^"]*"|'[^']*'""", re.DOTALL)
 
@@ -58,11 +64,39 @@ class RecipeFile:
             _override(written, override)
         return written
 
-    @property
-    def store(self) -> Path:
+    @cached_property
+    def store(self) -> Location:
         """Known without checking the rest, so that stored versions open quickly, and under a half-edited recipe."""
         store = self.written.get("store", Recipe.model_fields["store"].default)
-        return self.path.parent / Path(store if isinstance(store, str) else self.recipe.store).expanduser()
+        with self.located():
+            try:
+                return locate(store if isinstance(store, str) else self.recipe.store, self.path.parent)
+            except RecipeError as error:
+                raise RecipeError(str(error), "store") from None
+
+    @cached_property
+    def name(self) -> str:
+        """Tells the recipes of one store apart, wherever the project is moved or cloned to."""
+        if not isinstance(self.store, Path):
+            return self.path.name
+        folder, store = self.path.parent.resolve(), self.store.resolve()
+        return os.path.relpath(folder / self.path.name, store.parent)
+
+    @property
+    def trial_overrides(self) -> list[str]:
+        """Those that can change the corpus."""
+        return [text for text in self.overrides if re.split(r"[.=]", text)[0].strip() not in OPERATIONAL]
+
+    @property
+    def is_trial(self) -> bool:
+        """Whether `--set` makes it another corpus than the file's. A trial never becomes `current`."""
+        return bool(self.trial_overrides)
+
+    @property
+    def settings_digest(self) -> str:
+        """Of the keys that can change the corpus, as they are written."""
+        keys = {key: value for key, value in self.written.items() if key not in OPERATIONAL}
+        return digest(json.dumps(keys, default=str))
 
     @cached_property
     def recipe(self) -> Recipe:

@@ -27,7 +27,7 @@ class Source(Settings):
 
 
 class Cluster(Settings):
-    """Workers on other machines, which must all see the store and the inputs at the same paths."""
+    """Workers on other machines. They reach the store and the inputs through a bucket or a shared file system."""
 
     dask: str
     """The address of a Dask scheduler, such as `tcp://scheduler:8786`."""
@@ -40,7 +40,7 @@ class Recipe(Settings):
     """The sources, by name."""
 
     store: str = "data"
-    """The folder that holds all state."""
+    """The folder that holds all state, or an fsspec URL such as `s3://bucket/corpus`."""
 
     workers: PositiveInt | Cluster | None = None
     """A number of local processes, or a cluster. By default, one process a core."""

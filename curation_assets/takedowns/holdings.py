@@ -11,6 +11,7 @@ import polars as pl
 from curation_assets.engine.artifact import Part
 from curation_assets.engine.keys import source_offset
 from curation_assets.engine.layout import Layout
+from curation_assets.engine.maintenance import stored_parts
 from curation_assets.engine.selection import Batch, Selection
 from curation_assets.engine.versions import Version, Versions
 from curation_assets.resources.errors import CurateError, DamagedError
@@ -41,7 +42,7 @@ def every_document(layout: Layout) -> Selection:
 
 
 def _each(workers: Workers, function: Callable[[Any], pl.DataFrame], tasks: Sequence[Any]) -> list[pl.DataFrame]:
-    results = dict(workers.map(function, tasks, 1))
+    results = dict(workers.map(function, tasks))
     return [results[index] for index in range(len(tasks))]
 
 
@@ -100,13 +101,11 @@ def _batches(version: Version, select: Callable[[Layout], Selection]) -> list[Ba
 
 def _read_parts(store: Store) -> dict[str, Batch]:
     """Every stored part of any `documents`, also those of runs that never finished."""
-    contents = filter(None, map(store.record, store.record_names("contents")))
-    records = [*(record["parts"] for record in contents), *filter(None, map(store.record, store.record_names("tasks")))]
-    parts = (Part.load(part) for record in records for part in record.values() if "text" in part["tables"])
+    parts = (part for part in stored_parts(store) if "text" in part.tables)
     layout = Layout("", columns=dict.fromkeys(HELD, "/documents"))
     selection = layout.select(*MATCHED, "extracted_bytes", dropped=True)
     whole = (part for part in parts if all(store.path(table).exists() for table in part.tables.values()))
-    batches = (Batch(store, selection, "", "", {layout.documents: part}, {}) for part in whole)
+    batches = (Batch.of_documents(store, selection, part) for part in whole)
     return {_checksum(batch): batch for batch in batches}
 
 

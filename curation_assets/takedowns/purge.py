@@ -2,15 +2,13 @@
 
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
 
 from curation_assets.engine.artifact import Artifact, Part
-from curation_assets.engine.maintenance import files_in, forget
-from curation_assets.engine.versions import Version
+from curation_assets.engine.maintenance import find_garbage, scrub
 from curation_assets.models.language_model import erase_answers
 from curation_assets.resources.store import Store, Table
 from curation_assets.resources.workers import Workers
@@ -55,9 +53,8 @@ def purge(store: Store, workers: Workers) -> Purged:
     erase_labelled(store, held)
     names = held["url"].fill_null(held["id"]).unique().sort().to_list()
     erase_answers(store, names)
-    replaced = _erase_parts(store, holdings)
-    forget(store, {*replaced, *_loose_files(store, holdings)} - _files_of(store, holdings.versions))
-    shutil.rmtree(store.home / "scratch", ignore_errors=True)
+    _erase_parts(store, holdings)
+    scrub(store, find_garbage(store, keep_versions=True))
     return Purged(held["key"].n_unique(), [version.id for version in holders], names)
 
 
@@ -71,7 +68,7 @@ def _replace_folder(artifact: Artifact) -> None:
     Artifact.mark_damaged(store, manifest.address)
     if manifest.folder.name != notice.name:
         shutil.rmtree(artifact.folder, ignore_errors=True)
-        store.put_record(f"manifests/{manifest.address}", replace(manifest, folder=notice))
+        Artifact.save(store, replace(manifest, folder=notice))
 
 
 def _erase_parts(store: Store, holdings: Holdings) -> set[Path]:
@@ -83,7 +80,9 @@ def _erase_parts(store: Store, holdings: Holdings) -> set[Path]:
         batches = (batch for layout in layouts for batch in version.batches(layout.select(dropped=True)))
         keys = {batch.part: holdings.in_part(batch)["key"].to_list() for batch in batches}
         for node, address in version.addresses.items():
-            artifacts[address] = artifacts.get(address) or version.artifact(*node)
+            artifacts[address] = artifacts.get(address) or replace(
+                Artifact.find(store, address) or version.artifact(*node)
+            )
             for name in artifacts[address].parts.keys() & keys.keys():
                 erased[name][address] = keys[name]
 
@@ -97,9 +96,7 @@ def _erase_parts(store: Store, holdings: Holdings) -> set[Path]:
                 changed[address][name] = replace(part, tables=tables)
                 replaced |= set(map(store.path, part.tables.values()))
     for address, parts in changed.items():
-        store.put_record(
-            f"contents/{address}", artifacts[address].contents | {"parts": artifacts[address].parts | parts}
-        )
+        Artifact.save(store, artifacts[address].manifest, {**artifacts[address].parts, **parts})
     return replaced
 
 
@@ -147,27 +144,3 @@ def _blanked(store: Store, part: Part, erased: list[int], segments: dict[str, Ta
         for table in (segments.get(old.checksum, old) for old in _token_segments(part)):
             tables[f"{_TOKENS}:{table.checksum}"] = table
     return tables
-
-
-def _files_of(store: Store, versions: list[Version]) -> set[Path]:
-    addresses = {address for version in versions for address in version.addresses.values()}
-    records = (store.record(f"{kind}/{address}") for address in addresses for kind in ("manifests", "contents"))
-    return {path for record in records for path in files_in(store, record)}
-
-
-def _loose_files(store: Store, holdings: Holdings) -> Iterator[Path]:
-    """What runs that made no version left behind, where it may hold such a document. It can all be made again."""
-    keys, kept = set(holdings.stored()["key"]), _files_of(store, holdings.versions)
-    for path in (path for path in (store.home / "tables").glob("*/*") if path not in kept):
-        data = path.read_bytes()
-        try:
-            columns = pl.read_parquet_schema(data)
-        except pl.exceptions.PolarsError:  # Half written.
-            yield path
-            continue
-        if "text" in columns and path not in holdings.scanned:
-            yield path
-        elif "key" in columns and any(map(_is_wording, columns)):
-            yield from [] if keys.isdisjoint(pl.read_parquet(data, columns=["key"])["key"]) else [path]
-    if keys:
-        yield from (path for path in (store.home / "outputs").glob(f"{_SHARDS}-*/**/*") if path.is_file())

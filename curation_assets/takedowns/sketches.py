@@ -3,9 +3,8 @@
 import numpy as np
 import polars as pl
 
-from curation_assets.engine.measuring import text_hashes
 from curation_assets.text.buffers import Offsets
-from curation_assets.text.hashes import Hashes, ngram_hashes
+from curation_assets.text.hashes import Hashes, ngram_hashes, text_hashes
 from curation_assets.text.lookup import hits
 from curation_assets.text.near_copies import SAMPLED, Buckets, Comparison, HashSets, NearMatches, search
 from curation_assets.text.words import Folding, split_words

@@ -8,7 +8,6 @@ from typing import Literal
 
 import polars as pl
 
-from curation_assets.engine.measuring import text_hashes
 from curation_assets.io import blocklists
 from curation_assets.io.examples import read_texts
 from curation_assets.io.listing import list_files
@@ -16,6 +15,7 @@ from curation_assets.resources.errors import CurateError, RecipeError
 from curation_assets.resources.hashing import digest
 from curation_assets.resources.store import Store
 from curation_assets.takedowns.sketches import SKETCHES, resembling
+from curation_assets.text.hashes import text_hashes
 from curation_assets.text.urls import normalise_urls
 
 Kind = Literal["url", "domain", "id", "text"]

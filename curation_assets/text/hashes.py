@@ -1,9 +1,13 @@
 """64-bit hashes of runs of words. Equal runs hash alike, whichever function here is asked."""
 
+from itertools import pairwise
+
 import numpy as np
+import polars as pl
+import xxhash
 from numpy.typing import NDArray
 
-from curation_assets.text.buffers import Offsets
+from curation_assets.text.buffers import Offsets, utf8
 from curation_assets.text.jit import inline, leaf
 
 Hashes = NDArray[np.uint64]
@@ -56,3 +60,11 @@ def _roll(words: Hashes, offsets: Offsets, n: int, power: np.uint64, ngrams: Has
             window = window * BASE + (words[at] - words[at - n] * power)
             out += 1
             ngrams[out] = mix(window)
+
+
+def text_hashes(texts: pl.Series) -> pl.Series:
+    """64 bits suffice: a hash is only ever compared with earlier ones of the same document."""
+    data, offsets = utf8(texts)
+    view, bounds = data.data, offsets.tolist()
+    hashes = (xxhash.xxh3_64_intdigest(view[start:end]) for start, end in pairwise(bounds))
+    return pl.Series(np.fromiter(hashes, np.uint64, len(texts)))

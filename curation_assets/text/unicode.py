@@ -1,6 +1,8 @@
 """Unicode properties as arrays. They come from Polars' tables, so they do not vary with the Python version."""
 
+import unicodedata
 from functools import cache
+from itertools import count
 
 import numpy as np
 import polars as pl
@@ -10,6 +12,20 @@ from curation_assets.text.buffers import Bytes, Offsets, utf8
 from curation_assets.text.jit import inline, leaf
 
 CODE_POINTS = 0x110000
+
+KERNELS_VERSION = 1
+"""Raise it when a function of this package gives other results. It is in every address."""
+
+
+@cache
+def text_versions() -> dict[str, str]:
+    """What the results of any stage may depend on, beyond its own code."""
+    for age in count(15):
+        try:
+            pl.Series([""]).str.contains(rf"\p{{Age={age + 1}.0}}")
+        except pl.exceptions.ComputeError:
+            break
+    return {"unicode": f"{age} (Polars), {unicodedata.unidata_version} (Python)", "kernels": str(KERNELS_VERSION)}
 
 
 @cache

@@ -18,7 +18,7 @@ KEY = "sk-test-0123456789abcdef"
 
 @pytest.fixture
 def asked(chat, tmp_path, monkeypatch):
-    job = Job(Node("labels/judged"), "", Store.open(tmp_path), Workers(0), tmp_path, lambda node, done, total: None)
+    job = Job(Node("labels/judged"), "", Store(tmp_path), Workers(0), tmp_path, lambda node, done, total: None)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
 
     def asked(prompts, model="judge", **settings):

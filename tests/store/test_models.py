@@ -15,7 +15,7 @@ CHECKSUM = hashlib.sha256(b"weights").hexdigest()
 @pytest.fixture
 def locate(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    return partial(locate_model, base=tmp_path, store=Store.open(tmp_path / "data"), files="model.bin")
+    return partial(locate_model, base=tmp_path, store=Store(tmp_path / "data"), files="model.bin")
 
 
 @pytest.fixture

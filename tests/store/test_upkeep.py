@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from curation_assets.resources.store import FORMAT
+from curation_assets.engine.migration import FORMAT
 from tests.prose import prose
 
 DOCUMENTS = [prose(n, 4 + n) for n in range(8)]
@@ -23,7 +23,7 @@ def contents(folder):
 def test_any_damaged_or_missing_file_is_found_and_rebuilt(bench):
     home, chance = bench.project().store.home, random.Random(0)
     shards, corpus = contents(bench.run().shards), bench.corpus()
-    for kind in ("tables", "outputs", "manifests", "contents", "versions", "tables", "tables"):
+    for kind in ("tables", "outputs", "manifests", "tables", "tables"):
         for harm in (lambda data: data[:-1], lambda data: data[:-3] + bytes([data[-3] ^ 1]) + data[-2:], None):
             path = chance.choice(sorted(path for path in (home / kind).rglob("*") if path.is_file()))
             path.write_bytes(harm(path.read_bytes())) if harm else path.unlink()

@@ -6,8 +6,7 @@ from typing import Any
 import orjson
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from curation_assets.engine.checks import version_checks
-from curation_assets.engine.versions import Version, Versions
+from curation_assets.engine.versions import Version, Versions, version_checks
 from curation_assets.lineage.funnel import funnel, size
 from curation_assets.lineage.lookup import locate_keys, samples
 from curation_assets.lineage.report import plots
@@ -21,7 +20,7 @@ def render(version: Version) -> str:
         surveys = [Survey(version, connection, source) for source in version.layouts]
         sources = [_source(version, survey) for survey in surveys]
     shown = samples(version, locate_keys(version, [key for survey in surveys for key in survey.sampled]))
-    versions = Versions(version.store)
+    versions = Versions(version.store, version.record["recipe_file"])
     checks = [
         {"node": str(node), "name": name, "passed": check.passed, "message": check.message}
         for node, its in version_checks(version).items()

@@ -8,7 +8,7 @@ from curation_assets.engine.versions import Version
 from curation_assets.lineage.lookup import DOMAIN
 from curation_assets.lineage.views import SourceViews
 from curation_assets.resources.catalog import identifier, literal
-from curation_assets.stages.privacy.spans import mask
+from curation_assets.text.pii.spans import mask
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -27,7 +27,7 @@ class Survey:
         """The keys of the documents that answers so far would like shown."""
         wanted = ["extracted_bytes", "language", "cluster_size", *self.scores("quality"), *self.scores("toxicity")]
         signals = ", ".join(f"s.{identifier(name)}" for name in wanted if name in self.layout.signals)
-        views = SourceViews(version, source)
+        views = SourceViews(connection, version, source)
         self._table = identifier(f"surveyed {len(connection.execute('SHOW TABLES').fetchall())}")
         language = "" if "language" in self.layout.signals else ", NULL::VARCHAR AS language"
         connection.execute(

@@ -78,7 +78,8 @@ def measure_own_signals(flow: Flow) -> None:
         path, _, function = reference.rpartition(":")
         if not path.endswith(".py"):
             raise RecipeError(f"must be file.py:function, not '{reference}'", key)
-        file = next(iter(flow.graph.files(path, key).values()))
+        file = flow.graph.side_files(path, key)[0].local
+        assert file is not None
         definition = _definition(file, function, key)
         names = [parameter.arg for parameter in definition.args.args]
         required = names[: len(names) - len(definition.args.defaults)] or names[:1]

@@ -9,7 +9,7 @@ import polars as pl
 
 from curation_assets.engine.artifact import Artifact, Output, Part
 from curation_assets.engine.job import Job
-from curation_assets.engine.measuring import recall
+from curation_assets.engine.memo import input_hashes, memoised
 from curation_assets.engine.selection import Batch
 from curation_assets.io.side_files import SideFile
 from curation_assets.resources.errors import CurateError
@@ -18,6 +18,7 @@ from curation_assets.resources.store import Table
 from curation_assets.stages.decontaminate.index import Index, build_index
 from curation_assets.stages.decontaminate.items import read_items
 from curation_assets.stages.decontaminate.overlaps import OVERLAP, Scanned, Sought, overlaps, scan, strongest
+from curation_assets.text.unicode import text_versions
 
 VERSION = 2
 TEXTS = ("extracted_text", "text")
@@ -85,17 +86,16 @@ def benchmark_overlaps(
     job: Job, documents: list[Batch], indexes: dict[str, Artifact], ngram: int, min_words: int
 ) -> Output:
     """The benchmark items that each document overlaps. A document is scanned for each benchmark only once."""
-    parts = job.each_part(partial(_scan_part, Search(indexes, ngram, min_words), job.force), documents)
-    scanned = [part.stats["scanned"] for part in job.fresh or ()]
-    job.processed = sum(max(counts.values()) for counts in scanned)
+    # One memo whatever the benchmarks, so that adding one leaves the others' results in reach.
+    memo = digest(job.node.asset, VERSION, text_versions(), ngram, min_words)
+    parts = job.each_part(partial(_scan_part, Search(indexes, ngram, min_words)), documents, memo=memo)
     return Output(parts, stats={"overlaps": sum(part.tables["overlaps"].rows for part in parts.values())})
 
 
-def _scan_part(wanted: Search, force: bool, batch: Batch) -> Part:
+def _scan_part(wanted: Search, batch: Batch) -> Part:
     """Like a measurer, but with one memo for each benchmark, while the text is read and split once for all."""
     store = batch.store
-    inputs = batch.read([f"{name}_hash" for name in TEXTS])
-    documents = inputs.select("key", input_hash=inputs.hash_rows())
+    documents = input_hashes(batch.only(*TEXTS))
 
     @cache
     def prepared(keys: bytes) -> tuple[pl.Series, Scanned]:
@@ -104,23 +104,20 @@ def _scan_part(wanted: Search, force: bool, batch: Batch) -> Part:
         both = pl.concat([texts.select("key", text="extracted_text"), edited.select("key", "text")])
         return both["key"], wanted.scan(both["text"])
 
+    def overlaps_with(index: Artifact, keys: pl.Series) -> pl.DataFrame:
+        rows, texts = prepared(keys.to_numpy().tobytes())
+        new = overlaps(texts, _loaded(index), wanted.min_words)
+        new = strongest(new.with_columns(row=rows[new["row"]])).rename({"row": "key"}).select(*_FOUND).cast(_FOUND)
+        lists = new.group_by("key").agg(overlaps=pl.struct(*OVERLAP))
+        return keys.to_frame().join(lists, "key", how="left", maintain_order="left").drop("key")
+
     tables: dict[str, Table] = {}
-    found, scanned = [_FOUND.to_frame().with_columns(benchmark=pl.lit(""))], {}
+    found, scanned = [], []
     for name, index in wanted.indexes.items():
-        memo = "segments/{0:.2}/{0}".format(digest(VERSION, index.digest, wanted.ngram, wanted.min_words, batch.part))
-        segments, known, missing = ([], [], documents) if force else recall(store, memo, documents)
-        if not missing.is_empty():
-            keys, texts = prepared(missing["key"].to_numpy().tobytes())
-            new = overlaps(texts, _loaded(index), wanted.min_words)
-            new = strongest(new.with_columns(row=keys[new["row"]])).rename({"row": "key"})
-            segment = {"rows": store.put(missing), "overlaps": store.put(new)}
-            store.put_record(f"{memo}/{segment['rows'].checksum}", segment)
-            segments, known = [*segments, segment], [*known, missing]
-        for segment, rows in zip(segments, known, strict=True):
-            tables |= {f"{label}:{table.checksum}": table for label, table in segment.items()}
-            if segment["overlaps"].rows:
-                remembered = store.read(segment["overlaps"]).join(rows, "key", how="semi")
-                found.append(remembered.with_columns(benchmark=pl.lit(name)))
-        scanned[name] = len(missing)
+        rows, segments, measured = memoised(batch, documents, partial(overlaps_with, index), index.digest)
+        rows = rows.select("key", "overlaps").drop_nulls().explode("overlaps").unnest("overlaps")
+        found.append(rows.with_columns(benchmark=pl.lit(name)))
+        tables |= segments
+        scanned.append(measured)
     table = pl.concat(found).sort("key", "benchmark", "item")
-    return Part({"overlaps": store.put(table), **tables}, table_digest(table), stats={"scanned": scanned})
+    return Part({"overlaps": store.put(table), **tables}, table_digest(table), processed=max(scanned))

@@ -13,7 +13,6 @@ from curation_assets.engine.job import Job
 from curation_assets.engine.rules import Rule
 from curation_assets.engine.selection import Batch
 from curation_assets.engine.stages import DECONTAMINATED, Stage, corpus_stage, source_stage
-from curation_assets.io.side_files import side_files
 from curation_assets.resources.catalog import literal
 from curation_assets.stages.decontaminate.overlaps import IS_COPY, without_common_phrases
 from curation_assets.stages.decontaminate.scanning import (
@@ -131,7 +130,7 @@ def _search_arguments(graph: Graph, settings: Decontaminate) -> dict[str, Any]:
     indexes = {}
     for name, benchmark in sorted(settings.benchmarks.items()):
         if (key := f"benchmark_index/{name}") not in graph.assets:
-            files = side_files(graph, benchmark.path, f"decontaminate.benchmarks.{name}")
+            files = graph.side_files(benchmark.path, f"decontaminate.benchmarks.{name}")
             own = {"fields": benchmark.fields, "header": benchmark.header, "max_items": settings.max_items, **shared}
             shown = {"files": {file.name: file.version[:12] for file in files}, **own}
             graph.add(Asset(key, benchmark_index, {"files": files, **own}, VERSION, shown=shown))

@@ -87,7 +87,7 @@ def _apply_word_lists(flow: Flow, lists: dict[str, WordList]) -> None:
     schema: Schema = {}
     for name, listed in lists.items():
         setting = f"rules.word_lists.{name}"
-        files[name] = list(flow.graph.files(listed.path, f"sources.{flow.name}.{setting}").values())
+        files[name] = flow.graph.side_files(listed.path, f"sources.{flow.name}.{setting}")
         schema |= {f"{name}_matches": pl.UInt32, f"{name}_share": pl.Float32}
         flow.drop(
             _rule(f"max_{name}_matches", listed.max_matches, f"{setting}.max_matches"),

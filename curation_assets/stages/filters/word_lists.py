@@ -1,15 +1,16 @@
 """Counting the entries of users' word lists, such as the bad words of C4 and Llama 3."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from curation_assets.io.examples import open_input
+from curation_assets.io.files import SourceFile
+from curation_assets.io.side_files import SideFile
 from curation_assets.resources.errors import CurateError
-from curation_assets.resources.files import InputFile
 from curation_assets.stages.filters.shares import ratio
 from curation_assets.text.hashes import ngram_hashes, run_hashes
 from curation_assets.text.scripts import UNSPACED
@@ -18,21 +19,23 @@ from curation_assets.text.words import Words, count_words, split_words
 _PLAIN = r"^[\p{L}\p{M}\p{N}\p{Cf}]+(?:[\s'’-]+[\p{L}\p{M}\p{N}\p{Cf}]+)*$"
 
 
-def word_matches(documents: pl.DataFrame, lists: Mapping[str, Sequence[InputFile]]) -> pl.DataFrame:
+def word_matches(documents: pl.DataFrame, lists: Mapping[str, Sequence[SideFile]]) -> pl.DataFrame:
     """How often the entries of each word list occur in each text."""
     signals: dict[str, NDArray[Any]] = {}
     texts = documents["text"]
     words, lengths = split_words(texts), count_words(texts)
     for name, files in lists.items():
-        matches = count_matches(texts, words, [entry for file in files for entry in read_entries(file.path)])
+        matches = count_matches(texts, words, [entry for file in files for entry in read_entries(file.file)])
         signals |= {f"{name}_matches": matches, f"{name}_share": ratio(matches, lengths).clip(max=1)}
     return pl.DataFrame(signals)
 
 
-def read_entries(path: Path) -> list[str]:
+def read_entries(file: SourceFile) -> list[str]:
     """One word or phrase a line; blank lines and those that start with `# ` are skipped."""
+    path = file.location
     try:
-        text = path.read_text("utf-8-sig")
+        with open_input(file) as stream:
+            text = stream.read().decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise CurateError(f"the word list {path} is not UTF-8 text (byte {error.start}): save it as UTF-8") from None
     if "\0" in text:

@@ -13,7 +13,6 @@ from curation_assets.engine.asset import Asset
 from curation_assets.engine.flow import Flow
 from curation_assets.engine.graph import Graph
 from curation_assets.engine.job import Job
-from curation_assets.engine.measuring import text_hashes
 from curation_assets.engine.selection import Batch
 from curation_assets.engine.stages import Stage, source_stage
 from curation_assets.recipe.mixture import Validation
@@ -22,6 +21,7 @@ from curation_assets.resources.errors import RecipeError
 from curation_assets.stages.mixture.ranks import Counts, Ranks, rank
 from curation_assets.stages.mixture.relatives import families_of, with_relatives
 from curation_assets.text.bands import choose_bands
+from curation_assets.text.hashes import text_hashes
 from curation_assets.text.minhash import Shingling, as_column, as_matrix, minhashes, shingles
 
 HELD_OUT = pl.Schema({"key": pl.Int64, "near_duplicate_of": pl.Int64})

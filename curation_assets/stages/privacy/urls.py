@@ -14,7 +14,7 @@ from curation_assets.engine.job import Job
 from curation_assets.engine.rules import Rule, threshold
 from curation_assets.engine.stages import Stage, source_stage
 from curation_assets.io.blocklists import covering_entries, entries, listed, read_lines, write_blocklist
-from curation_assets.io.side_files import SideFile, SidePath, side_files
+from curation_assets.io.side_files import SideFile, SidePath
 from curation_assets.recipe.settings import Settings
 from curation_assets.resources.errors import RecipeError
 
@@ -101,7 +101,7 @@ def url_matches(
 
 def _word_list(flow: Flow, name: str, given: tuple[str, ...] | str) -> list[str]:
     if isinstance(given, str):
-        files = side_files(flow.graph, given, f"sources.{flow.name}.urls.{name}")
+        files = flow.graph.side_files(given, f"sources.{flow.name}.urls.{name}")
         given = tuple(line for side in files for lines in read_lines(side.file) for line in lines if line[:1] != "#")
     words = pl.Series(given, dtype=pl.String).str.to_lowercase().str.extract_all(_WORD).list.join("")
     return sorted(set(words) - {""})
@@ -126,7 +126,7 @@ def _blocklist(flow: Flow, urls: Urls) -> Asset | None:
     lists = [
         (_list_name(side), side)
         for path in paths
-        for side in side_files(flow.graph, path, f"sources.{flow.name}.urls.blocklists")
+        for side in flow.graph.side_files(path, f"sources.{flow.name}.urls.blocklists")
         if side.name.rpartition("/")[2].partition(".")[0].lower() not in _NOT_LISTS
     ]
     if not (_entries(flow, "domains", urls.domains) or paths):

@@ -44,7 +44,7 @@ def pool(graph: Graph, examples: Examples, sampling: Sampling, key: str) -> list
         if name in graph.flows:
             found.append(_selection(graph, name, sampling, key))
             continue
-        listing = list_files(name, graph.base, ours=[graph.store.home, graph.recipe_file.path])
+        listing = list_files(name, graph.base, ours=[graph.store.local_home, graph.recipe_file.path])
         files = [file for snapshot in listing.values() for file in snapshot]
         if not files:
             raise RecipeError(f"'{name}' is no source and matches no file; {nearest(name, graph.flows)}", key)

@@ -5,9 +5,9 @@ from functools import partial
 
 import polars as pl
 
-from curation_assets.engine.artifact import Output, Part, total
+from curation_assets.engine.artifact import Output, Part
 from curation_assets.engine.flow import Flow
-from curation_assets.engine.job import Job
+from curation_assets.engine.job import Earlier, Job
 from curation_assets.engine.keys import source_offset
 from curation_assets.engine.selection import Batch
 from curation_assets.engine.stages import Stage
@@ -44,11 +44,11 @@ def derive_documents(flow: Flow, source: Reading) -> None:
 def derived(job: Job, documents: list[Batch]) -> Output:
     """Another source's documents, as they were read and before any of its filters."""
     tasks = {digest(batch.part, batch.digest): batch for batch in documents}
-    parts = job.remembered(partial(_derive_part, job.node.asset.partition("/")[0]), tasks)
-    return Output(parts, stats=total(part.stats for part in parts.values()))
+    parts = job.remembered(partial(_derive_part, job.node.asset.partition("/")[0]), tasks, lambda batch: [batch.part])
+    return Output(parts, stats=parts.total())
 
 
-def _derive_part(source: str, batch: Batch) -> dict[str, Part]:
+def _derive_part(source: str, batch: Batch, earlier: Earlier) -> dict[str, Part]:
     table, beside = read_part(batch.store, batch.results[batch.selection.documents])
     table = table.with_columns(
         pl.col("key") + (source_offset(source) - source_offset(batch.source)),

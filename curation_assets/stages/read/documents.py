@@ -8,7 +8,7 @@ from pathlib import Path
 from curation_assets.engine.artifact import Output, Part, Stats, total
 from curation_assets.engine.asset import PerSnapshot, Unhashed
 from curation_assets.engine.flow import Flow
-from curation_assets.engine.job import Job
+from curation_assets.engine.job import Earlier, Job
 from curation_assets.engine.stages import Stage, source_stage
 from curation_assets.io.extractors import EXTRACTORS
 from curation_assets.io.fields import FieldNames
@@ -20,14 +20,14 @@ from curation_assets.resources.hashing import digest
 from curation_assets.resources.store import Store
 from curation_assets.stages.read.derived import derive_documents
 from curation_assets.stages.read.faults import CHECKS, checks, judge_snapshot
-from curation_assets.stages.read.groups import GroupMemory
+from curation_assets.stages.read.groups import EarlierGroup, labels_of, with_files
 from curation_assets.stages.read.parts import EXTRA_COLUMNS, PartWriter, file_offsets
 from curation_assets.stages.read.reading import Context, PieceReader
 from curation_assets.stages.read.rephrasing import declare_rephrased
 from curation_assets.stages.read.settings import Allow, Reading
 from curation_assets.stages.read.snapshots import ONLY_SNAPSHOT, list_snapshots
 from curation_assets.stages.read.tasks import Piece, Task, divide, identify
-from curation_assets.stages.read.watchdog import RETRIES, Watchdog
+from curation_assets.stages.read.watchdog import Watchdog
 
 
 @dataclass(frozen=True)
@@ -108,22 +108,15 @@ def documents(
     tasks = {
         digest(snapshot, task.label, [piece.address for piece in task.pieces]): task for task in divide(inputs.pieces)
     }
-    read = partial(_read_task, context, job.store, job.scratch, job.identity, job.force)
-    parts = job.remembered(read, tasks, retries=RETRIES)
-    job.processed = sum(part.stats["in"] - part.stats.get("replayed", 0) for part in job.fresh or ())
-    stats = {"records": 0} | total(part.stats for part in parts.values()) | inputs.sizes
-    stats.pop("replayed", None)  # It tells of one run's history, not of the result.
+    parts = job.remembered(partial(_read_task, context, job.store, job.scratch), tasks, labels_of)
+    stats = {"records": 0} | parts.total() | inputs.sizes
     judge_snapshot(name, snapshot, stats, parts.values(), job.store, inputs.allow)
     return Output(parts, stats=stats, checks=checks(stats))
 
 
-def _read_task(
-    context: Context, store: Store, scratch: Path, identity: str, force: bool, task: Task
-) -> dict[str, Part]:
+def _read_task(context: Context, store: Store, scratch: Path, task: Task, earlier: Earlier) -> dict[str, Part]:
     writer = PartWriter(store, context.source, context.snapshot, task.label)
-    memory = GroupMemory(store, identity, context.snapshot, task.label)
-    if task.is_group and not force:
-        memory.load()
+    memory = EarlierGroup(store, earlier if task.is_group else [])
     counts: dict[str, Stats] = {}
     replayed = 0
     described = task.pieces[0].file.name if len(task.pieces) == 1 else "a group of small files"
@@ -132,7 +125,5 @@ def _read_task(
             known = memory.replay(piece, writer)
             replayed += known["records"] if known else 0
             counts[piece.address] = known or PieceReader(context, piece, writer, watchdog).read()
-    parts = writer.finish(total(counts.values()) | {"replayed": replayed})
-    if task.is_group:
-        memory.save(parts, counts)
-    return parts
+    parts = writer.finish(total(counts.values()))
+    return with_files(store, parts, counts, replayed) if task.is_group else parts

@@ -21,6 +21,7 @@ _ROW_BYTES = 100
 # Rows become columns this many at a time, while they are in the cache and before the garbage collector walks them.
 _BATCH_ROWS = 500
 POLICIES = "site_policies"
+FILES = "files"
 
 _DATE = pl.Datetime("us", "UTC")
 EXTRA_COLUMNS: dict[str, Any] = {
@@ -118,7 +119,7 @@ def store_part(store: Store, table: pl.DataFrame, counts: Stats, beside: dict[st
 
 def read_part(store: Store, part: Part) -> tuple[pl.DataFrame, dict[str, pl.DataFrame]]:
     """What `store_part` was given: the documents, and the tables beside them."""
-    tables = {name: store.read(table) for name, table in part.tables.items()}
+    tables = {name: store.read(table) for name, table in part.tables.items() if name != FILES}
     return tables.pop("rows").with_columns(tables.pop("text")["text"]).select(*_SCHEMA), tables
 
 

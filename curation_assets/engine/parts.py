@@ -1,0 +1,125 @@
+"""An asset's result for one part, and lists of them that stay small in the coordinator's memory."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import lz4.frame
+import orjson
+import polars as pl
+
+from curation_assets.resources.records import encode
+from curation_assets.resources.store import Store, Table
+
+Stats = dict[str, Any]
+"""Figures about a result, nested by name. Those of parts are numbers that add up."""
+
+Row = list[Any]
+"""A `Part` as plain values, which are far quicker to store and to send to a worker."""
+DIGEST, KEPT, STATS, SECONDS, TABLES = range(5)
+
+_GROUP = 64
+_SCHEMA: dict[str, Any] = {"names": pl.List(pl.String), "rows": pl.Binary}
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """An asset's result for one part. Its table `rows` has the column `key`, ascending."""
+
+    tables: dict[str, Table]
+    digest: str
+    kept: str = ""
+    """Deciders only: the digest of the surviving keys, which is all that later work depends on."""
+    stats: Stats = field(default_factory=dict)
+    seconds: float = field(default=0, compare=False)
+    """How long its task took."""
+    processed: int | None = field(default=None, compare=False)
+    """The documents that its task worked on afresh, if it recalled others. This is history, and is not stored."""
+
+    @classmethod
+    def of(cls, store: Store, rows: pl.DataFrame, stats: Stats | None = None) -> "Part":
+        table = store.put(rows.sort("key"))
+        return cls({"rows": table}, table.digest, stats=stats or {})
+
+    @classmethod
+    def from_row(cls, row: Row) -> "Part":
+        tables = {label: Table(*values) for label, values in row[TABLES].items()}
+        return cls(tables, row[DIGEST], row[KEPT], row[STATS], row[SECONDS])
+
+    def row(self) -> Row:
+        tables = {label: [t.checksum, t.digest, t.rows, t.size, t.pack, t.offset] for label, t in self.tables.items()}
+        return [self.digest, self.kept, self.stats, self.seconds, tables]
+
+
+class Parts(Mapping[str, Part]):
+    """Parts by name, as a table with one row for each compressed group of them. Reading them in order is quickest."""
+
+    def __init__(self, table: pl.DataFrame) -> None:
+        self.table = table
+        self._unpacked: tuple[int, list[Row]] = (-1, [])
+
+    @classmethod
+    def of(cls, parts: Mapping[str, Part]) -> "Parts":
+        return parts if isinstance(parts, Parts) else cls.from_rows((name, part.row()) for name, part in parts.items())
+
+    @classmethod
+    def from_rows(cls, rows: Iterable[tuple[str, Row]]) -> "Parts":
+        names, groups, rest = [], [], iter(rows)
+        while group := list(islice(rest, _GROUP)):
+            names.append([name for name, _ in group])
+            groups.append(lz4.frame.compress(encode([row for _, row in group])))
+        return cls(pl.DataFrame({"names": names, "rows": groups}, _SCHEMA))
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        names = self.table["names"].explode().drop_nulls()
+        return {sys.intern(name): place for place, name in enumerate(names)}
+
+    def row(self, name: str) -> Row:
+        group, place = divmod(self._places[name], _GROUP)
+        unpacked = self._unpacked
+        if unpacked[0] != group:
+            unpacked = self._unpacked = group, _unpack(self.table["rows"][group])
+        return unpacked[1][place]
+
+    def rows(self) -> Iterator[tuple[str, Row]]:
+        for names, group in self.table.iter_rows():
+            yield from zip(names, _unpack(group), strict=True)
+
+    def total(self) -> Stats:
+        """The sum of their stats."""
+        return total(row[STATS] for _, row in self.rows())
+
+    def __getitem__(self, name: str) -> Part:
+        return Part.from_row(self.row(name))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._places
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+
+def _unpack(group: bytes) -> list[Row]:
+    rows: list[Row] = orjson.loads(lz4.frame.decompress(group))
+    return rows
+
+
+def total(stats: Iterable[Stats]) -> Stats:
+    """Add up nested numbers."""
+
+    def add(into: Stats, more: Stats) -> Stats:
+        for name, value in more.items():
+            into[name] = add(into.get(name, {}), value) if isinstance(value, dict) else into.get(name, 0) + value
+        return into
+
+    result: Stats = {}
+    for more in stats:
+        add(result, more)
+    return result
