@@ -48,7 +48,7 @@ def read_examples(table: Path) -> list[Example]:
     for row in pages.iter_rows(named=True):
         page = Page(row["html"], url=row["url"])
         cut = outline(parse(page), page.url)
-        blocks = [cut.text[start:end].tobytes().decode() for start, end in cut.blocks[[s.START, s.END]].T]
+        blocks = cut.texts()
         if not blocks or row["gold_text"] == "":
             continue
         if row["gold_text"]:

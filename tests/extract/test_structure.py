@@ -37,7 +37,7 @@ def written(html, chances=None):
         ("a<!-- <p>b</p> -> --><?c d?>e<style>p{}</style><svg><text>f</text></svg><template>g</template>", "ae"),
         ("<p title='a > b \"c\"'>d</p>", "d"),
         ("<span>Ann</span><span>Monday</span> <i>T</i><i>HE</i>", "Ann Monday THE"),
-        ("10<sup>6</sup> m<sup>2</sup>.<sup>3</sup> x<sup><a>4</a></sup> 5<sup>th</sup>", "10^6 m^2.3 x4 5th"),
+        ("10<sup>6</sup> m<sup>2</sup>.<sup>3</sup> x<sup><a>4</a></sup> 5<sup>th</sup>", "10^6 m^2.[3] x^4 5th"),
         ("<ruby>漢<rt>かん</rt></ruby>字", "漢字"),
         ("<h1>Top</h1><h3><a>Low<br>er</a><a class=headerlink>¶</a></h3>", "# Top\n\n### Low er"),
         ("<p>List:<ul><li>a<ol><li><p>b<li>c</ol><li>d</ul>End", "List:\n\n- a\n  1. b\n  2. c\n- d\n\nEnd"),
@@ -97,9 +97,9 @@ def test_maths(html, text):
     assert written(f"<p>So {html}</p>") == f"So {text}"
 
 
-def test_a_row_of_data_stays_or_goes_as_a_whole():
-    html = "<table><tr><td>granite<td>3<tr><td>advert<td>4</table>"
-    assert written(html, [0.9, 0.1, 0.01, 0.6]) == "granite | 3"
+def test_a_table_of_data_stays_or_goes_as_a_whole():
+    html = "<p>Stone<table><tr><th><th>2019<tr><td>granite<td>3</table><table><tr><td>advert<td>4<tr><td>a<td>b</table>"
+    assert written(html, [0.9, 0.01, 0.9, 0.8, 0.01, 0.6, 0.01, 0.01]) == "Stone\n\n| 2019\ngranite | 3"
 
 
 PIECES = [

@@ -33,16 +33,22 @@ class Elements(NamedTuple):
     """The code of each element's tag, followed by those of the words in its class, id and the like."""
     tags: Numbers
     """A row for each start and end tag: its element (complemented for an end), and the bounds of the text after it."""
+    start: Numbers
+    """Where the element's start tag stands in the XML."""
+
+    def tag(self, elements: Numbers) -> Numbers:
+        """The codes of these elements' tags."""
+        return self.names[self.first_name[elements]]
 
 
 def read_elements(xml: Bytes) -> Elements:
     most = np.count_nonzero(xml == _LESS)
-    columns = np.empty((4, most), np.int64)
+    columns = np.empty((5, most), np.int64)
     names = np.empty(len(xml), np.int64)
     tags = np.empty((2 * most, 3), np.int64)
     count, name_count, tag_count = _scan(xml, hint_table(False), hint_table(True), columns, names, tags)
-    parent, hints, style, first_name = columns[:, :count]
-    return Elements(parent, hints, style, first_name, names[:name_count], tags[:tag_count])
+    parent, hints, style, first_name, start = columns[:, :count]
+    return Elements(parent, hints, style, first_name, names[:name_count], tags[:tag_count], start)
 
 
 @inline
@@ -108,6 +114,7 @@ def _scan(
             tags[tag_count, 0] = ~current
             current = columns[0, current]
         else:
+            columns[4, count] = at
             tag, at = _name(xml, at + 1)
             hints, style, first_name = 0, tag, name_count
             names[name_count] = ~tag

@@ -53,7 +53,7 @@ def put_markup_features(
     page: Outline, prose: Values, size: Values, lexicon: Lexicon, sums: Values, features: Bytes, row: int
 ) -> int:
     """Also leaves the summed score of each block's ancestors in `sums`."""
-    parent, hints, _, first_name, names, _ = page.elements
+    parent, hints, _, first_name, names, *_ = page.elements
     scores = np.full((len(parent), _SCORES), NEUTRAL, np.uint8)
     reach = np.full((len(parent), 64), _ABSENT, np.uint8)
     weights = np.zeros(len(prose) + 1)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from curation_assets.stages.extract.blocks.elements import Elements, Numbers, read_elements
-from curation_assets.stages.extract.blocks.maths import mark_exponents, write_maths_as_latex
+from curation_assets.stages.extract.blocks.markup.rewriting import rewrite
 from curation_assets.stages.extract.blocks.segments import END, segment
 from curation_assets.stages.extract.blocks.wording import Wording, read_wording
 from curation_assets.text.buffers import Bytes
@@ -14,24 +14,13 @@ from curation_assets.text.buffers import Bytes
 if TYPE_CHECKING:
     from turbohtml import Document
 
-# A selector for one tag is answered from an index, and a list of selectors by a walk through the whole page.
-_NEVER_TEXT = (
-    *("head", "title", "script", "style", "template", "svg", "canvas", "iframe", "noframes", "noembed", "source"),
-    *("select", "datalist", "textarea", "rt", "rp"),
-    # A plain menu is never content, and only adds work.
-    "nav:not(:has(p, h1, article, main, table))",
-    # Line numbers beside code, links to a heading from the heading itself, and words that are not shown.
-    "td:is(.gutter, .linenos)",
-    "a.headerlink",
-    "span:is(.linenos, .lineno, .ln, .lnt, .mw-editsection, .sr-only, .screen-reader-text, .visually-hidden, [hidden], "
-    '[style*="display:none"], [style*="display: none"])',
-)
 _GENRES = (
     "forum|thread|topic|discuss|question|communit|bbs|board|/t/|qapage",
     "article|blog|news|/20",
     "product|collection|categor|shop",
 )
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*"(\w+)')
+_NUMBER = re.compile(rb" *[-+]?\d{1,9}")
 
 
 class Outline(NamedTuple):
@@ -44,8 +33,19 @@ class Outline(NamedTuple):
     """Of two texts: the page's title and its description."""
     genre: tuple[bool, ...]
     """Whether the address, and whether the metadata, suggest a discussion, an article and a shop."""
-    list_starts: tuple[int, ...]
-    """The first number of each ordered list."""
+    xml: bytes
+
+    def texts(self) -> list[str]:
+        return [self.text[start:end].tobytes().decode() for start, end in self.blocks[: END + 1].T]
+
+    def start_tag(self, element: int) -> bytes:
+        """For the few attributes that matter only once an element is known to be content."""
+        start = self.elements.start[element]
+        return self.xml[start : self.xml.index(b">", start)]
+
+    def number(self, element: int, attribute: str) -> int | None:
+        _, _, value = self.start_tag(element).partition(f' {attribute}="'.encode())
+        return int(found[0]) if (found := _NUMBER.match(value)) else None
 
 
 def outline(document: "Document", url: str | None) -> Outline:
@@ -58,15 +58,11 @@ def outline(document: "Document", url: str | None) -> Outline:
     linked_data = " ".join(script.text for script in document.select('script[type="application/ld+json"]'))
     declared_type = " ".join([_meta(document, 'meta[property="og:type"]'), *_SCHEMA_TYPE.findall(linked_data)])
 
-    write_maths_as_latex(document)
-    mark_exponents(document)
-    unwanted = [element for selector in _NEVER_TEXT for element in document.select(selector)]
-    _mark_listings(document)
-    for element in unwanted:
-        element.extract()
+    rewrite(document)
     root = document.root
     assert root, "the parser supplies any missing <html>"
-    xml = np.frombuffer(root.encode(options=Html(xml=True)), np.uint8)
+    serialised = root.encode(options=Html(xml=True))
+    xml = np.frombuffer(serialised, np.uint8)
     elements = read_elements(xml)
     text, blocks, tree = segment(xml, elements)
     summary_text = np.frombuffer(bytearray().join(summary), np.uint8)
@@ -78,23 +74,8 @@ def outline(document: "Document", url: str | None) -> Outline:
         read_wording(text, blocks[END]),
         read_wording(summary_text, np.array([len(summary[0]), len(summary_text)])),
         tuple(bool(re.search(genre, clue.lower())) for clue in (url or "", declared_type) for genre in _GENRES),
-        tuple(_number(ordered.attr("start") or "") for ordered in document.iter_elements("ol")),
+        serialised,
     )
-
-
-def _mark_listings(document: "Document") -> None:
-    """Code of several lines that stands alone is a listing, with or without <pre>."""
-    for code in document.select(":is(div, dd, td, p, blockquote) > code:only-child"):
-        if (
-            ("\n" in code.text.strip() or code.find("br"))
-            and code.parent
-            and code.parent.text.strip() == code.text.strip()
-        ):
-            code.tag = "pre"
-
-
-def _number(start: str) -> int:
-    return int(start) if start.isdecimal() and len(start) < 10 else 1
 
 
 def _meta(document: "Document", selector: str) -> str:

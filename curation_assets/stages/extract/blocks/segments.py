@@ -49,6 +49,20 @@ def _descend(parent: Numbers, tree: Numbers) -> None:
 
 
 @kernel
+def _continues_mojibake(xml: Bytes, at: int) -> bool:
+    """Whether a no-break space or soft hyphen could be a misread byte of UTF-8, which the repair stage will need.
+
+    The first byte of a character is misread as one of Â to Þ if one more follows, and as à to ð if several do.
+    """
+    if xml[at - 2] == 0xC3:
+        return bool(0x82 <= xml[at - 1] <= 0x9E or (0xA0 <= xml[at - 1] <= 0xB0 and xml[at + 2] >= 0xC2))
+    for first in range(max(at - 8, 0), at - 3):
+        if xml[first] == 0xC3 and 0xA0 <= xml[first + 1] <= 0xB0 and xml[first + 2 : at].min() >= 0x80:
+            return True
+    return False
+
+
+@kernel
 def _write(xml: Bytes, at: int, end: int, verbatim: bool, text: Bytes, size: int, gap: int) -> tuple[int, int]:
     """Add a run of text, unescaped. White space is held back as `gap` until more follows; -1 means none may come."""
     while at < end:
@@ -58,7 +72,7 @@ def _write(xml: Bytes, at: int, end: int, verbatim: bool, text: Bytes, size: int
             byte = _AMPERSAND if xml[at] == _A else 60 if xml[at] == _L else 62 if xml[at] == 103 else _NEWLINE
             while xml[at - 1] != _SEMICOLON:
                 at += 1
-        elif byte == 0xC2 and (xml[at] == 0xA0 or xml[at] == 0xAD):
+        elif byte == 0xC2 and (xml[at] == 0xA0 or xml[at] == 0xAD) and not _continues_mojibake(xml, at - 1):
             at += 1
             if xml[at - 1] == 0xAD:  # A soft hyphen. The other is a no-break space.
                 continue

@@ -1,0 +1,84 @@
+"""Leave out what a reader cannot see."""
+
+import re
+from typing import TYPE_CHECKING
+
+from curation_assets.stages.extract.blocks.markup.styles import Effect, Styled
+
+if TYPE_CHECKING:
+    from turbohtml import Document, Element
+
+_NEVER_TEXT = (
+    *("head", "title", "script", "style", "template", "svg", "canvas", "iframe", "noframes", "noembed", "source"),
+    *("select", "datalist", "rt", "rp"),
+    # Older highlighters take their code from a text area.
+    'textarea:not([name="code"][class])',
+    # A plain menu is never content, and only adds work.
+    "nav:not(:has(p, h1, article, main, table))",
+    # Links to a heading from the heading itself.
+    "a:is(.headerlink, .hash-link, .header-anchor, .copiable-anchor):not(:has(*))",
+)
+_FOR_SCREEN_READERS = ".sr-only, .screen-reader-text, .visually-hidden, .visuallyhidden"
+_HIDDEN_WORDS = f'span:is({_FOR_SCREEN_READERS}, .mw-editsection, [class="hidden"], [class="d-none"], .sortkey)'
+_HIDDEN_PARAGRAPHS = f"p:is({_FOR_SCREEN_READERS})"
+_ANCHOR_SIGNS = "#¶§🔗\uf0c1\u200b \n"
+# The names of what a click or a scroll brings into view.
+_PANEL = re.compile(
+    r"(?<![a-z])(?:tab(?!le)|pane|step|page\W?\d)|accord|collaps|faq|answer|solution|spoiler|toggle|expand|more|full"
+    r"|slide|transcript|note|abstract|descri|region|until-found|paywall|defer|animat|fade|\bwow\b|\bs:\d"
+)
+_PANELS = re.compile(r"accord|collaps|faq|spoiler|toggle|tabs")
+_ARTICLE = 1000
+
+
+def remove_hidden(document: "Document", styled: Styled) -> None:
+    unwanted = [element for selector in _NEVER_TEXT for element in document.select(selector) if _is_unwanted(element)]
+    unseen = [
+        *document.select(_HIDDEN_WORDS),
+        *document.select(_HIDDEN_PARAGRAPHS),
+        *styled[Effect.OUT_OF_SIGHT],
+        # Containers use a size of zero to close gaps, and their children set it again.
+        *(element for element in styled[Effect.TINY] if not element.select_one("[class], [style], li, td, div")),
+    ]
+    # A transparent container is nearly always waiting to fade in.
+    transparent = [element for element in styled[Effect.TRANSPARENT] if len(element.attrs) == 1]
+    undisplayed = document.select("[hidden]") + styled[Effect.UNDISPLAYED]
+    invisible = styled[Effect.INVISIBLE] + styled[Effect.COLLAPSED] + transparent
+
+    for element in unwanted:
+        element.extract()
+    for element in unseen:
+        if element.tag not in ("html", "body"):
+            element.clear()
+    if undisplayed or invisible:
+        page_size = len(document.text)
+        for element in invisible:
+            if not _can_be_revealed(element, page_size):
+                element.clear()
+        for element in undisplayed:
+            if not _can_be_revealed(element, page_size):
+                element.extract()
+
+
+def _is_unwanted(element: "Element") -> bool:
+    return element.tag != "a" or not element.text.strip(_ANCHOR_SIGNS)
+
+
+def _can_be_revealed(element: "Element", page_size: int) -> bool:
+    """Whether it is a closed tab or answer, or the page itself until its scripts have run. The model judges those."""
+    if element.tag in ("html", "body"):
+        return True
+    if not (size := len(element.text)):
+        return False
+    if _PANEL.search(_names(element)):
+        return element.tag not in ("span", "a") or size > 80
+    if element.tag in ("span", "a", "p"):
+        return False
+    if size > page_size / 2 or size > max(page_size / 4, _ARTICLE) or element.select_one("h1, main, article"):
+        return True
+    around = element.parent and element.parent.closest("*")
+    return element.attr("aria-labelledby") is not None or bool(around and _PANELS.search(_names(around)))
+
+
+def _names(element: "Element") -> str:
+    return " ".join([(element.attr(name) or "")[:200] for name in element.attrs if name != "style"]).lower()
