@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,9 @@ from curation_assets.cli import main
 from curation_assets.engine.checks import NOT_EMPTY, InvariantError
 from curation_assets.project import Project, Run, in_process
 from curation_assets.resources.workers import Workers
+from tests.buckets import serving
+
+FORMAT_1 = "c5a9c4b"
 
 
 @pytest.fixture(scope="session")
@@ -107,3 +112,29 @@ def bench(tmp_path):
 def make_bench(tmp_path_factory):
     """For tests that compare several projects."""
     return lambda: Bench(tmp_path_factory.mktemp("project"))
+
+
+@pytest.fixture
+def bucket(tmp_path):
+    """An empty bucket at `bucket.url`. Use it with `workers=0`, or with workers that the test starts."""
+    with serving(tmp_path / "cache") as bucket:
+        yield bucket
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    """Runs the `curate` that wrote store format 1, in a project's folder, and returns what it printed."""
+    folder, root = tmp_path_factory.mktemp("released"), Path(__file__).parents[1]
+    archive = subprocess.run(["git", "archive", FORMAT_1], cwd=root, capture_output=True)
+    if archive.returncode:
+        pytest.skip("needs the repository's history")
+    subprocess.run(["tar", "x"], input=archive.stdout, cwd=folder, check=True)
+
+    def run(bench, *arguments):
+        command = [sys.executable, "-c", "from curation_assets.cli import main; main()", *arguments]
+        environment = os.environ | {"PYTHONPATH": str(folder)}
+        done = subprocess.run(command, cwd=bench.path, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run

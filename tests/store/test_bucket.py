@@ -1,0 +1,93 @@
+"""Every command on a store in a bucket, from a machine that has only the recipe."""
+
+import json
+import shutil
+
+import pytest
+
+from curation_assets.engine import job
+from tests.faults.projects import shard_bytes
+from tests.prose import prose
+
+DOCUMENTS = [{"id": f"d{n}", "url": f"https://site{n % 3}.example/{n}", "text": prose(n % 9, 5 + n % 9)} for n in range(12)]
+
+
+def project(bench, **keys):
+    for number in range(3):
+        bench.write(f"web/{number}.jsonl", DOCUMENTS[number::3])
+    web = {"path": "web/*.jsonl", "preset": "none", "rules": {"min_words": 60}, "dedup": True, "pii": True}
+    return bench.recipe(sources={"web": web}, tokenizer="bytes", shards=True, **keys)
+
+
+@pytest.mark.slow
+def test_every_command_works_from_another_machine(bench, make_bench, bucket, monkeypatch, tmp_path, no_processes):
+    local = project(make_bench())
+    expected = shard_bytes(local.run())
+    project(bench, store=f"{bucket.url}/store")
+    assert bench.cli("run").exit_code == 0
+    assert shard_bytes(bench.run()) == expected
+    assert sorted(path.name for path in bench.path.iterdir()) == ["recipe.yaml", "web"]
+
+    other = make_bench()
+    shutil.copytree(bench.path, other.path, dirs_exist_ok=True)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "another machine"))
+    assert json.loads(other.cli("plan", "--json").stdout)["will_run"] == []
+    for view in ("documents", "signals", "decisions", "corpus"):
+        assert other.sql(f"FROM {view} ORDER BY key") == local.sql(f"FROM {view} ORDER BY key")
+    for command in [
+        ("tag", "first"),
+        ("explain", "d7"),
+        ("explain", "--token", "0:5"),
+        ("whatif", "--set", "sources.web.rules.min_words=90"),
+        ("show", "-n", "2"),
+        ("search", DOCUMENTS[7]["text"][:30]),
+        ("samples",),
+        ("mix",),
+        ("report", "--output", other.path / "report.html"),
+        ("export", other.path / "exported"),
+        ("takedown", "--id", "d7"),
+        ("run",),
+        ("diff", "first"),
+        ("versions",),
+        ("gc", "--purge", "--yes"),
+        ("verify",),
+    ]:
+        result = other.cli(*command)
+        assert result.exit_code == 0, (command, result.output)
+    assert other.project().sql("SELECT text FROM documents WHERE id = 'd7'", "first").item() in ("", None)
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_tables_that_share_packs_are_read_checked_and_freed(bench, make_bench, bucket, monkeypatch, remote):
+    def write(bench, **keys):
+        for number in range(20):
+            bench.write(f"web/{number}.jsonl", [prose(number, 3 + number % 5)])
+        web = {"path": "web/*.jsonl", "preset": "none", "rules": {"min_words": 50}}
+        return bench.recipe(sources={"web": web}, **keys)
+
+    monkeypatch.setattr("curation_assets.stages.read.tasks.SMALL_FILE_BYTES", 0)
+    plain = write(make_bench())
+    plain.run()
+    monkeypatch.setattr(job, "MIN_GROUPED", 2)
+    write(bench, store=f"{bucket.url}/store" if remote else "data")
+    version = bench.run().version
+    assert version.id == plain.project().version().id
+    assert bench.sql("FROM signals ORDER BY key") == plain.sql("FROM signals ORDER BY key")
+    assert bench.corpus() == plain.corpus()
+
+    [table, *_] = [part.tables["rows"] for part in version.artifact("web/rule_signals", "all").parts.values()]
+    assert table.pack
+    version.store.write(version.store.path(table), b"\0" * 10)
+    assert bench.project().verify().damaged == [version.store.path(table)]
+    assert bench.run().processed == {"web/rule_signals": 2}
+    bench.project().gc(True)
+    assert bench.project().verify().ok
+    assert bench.corpus() == plain.corpus()
+
+
+@pytest.mark.parametrize("store", ["https://example.org/corpus", "nonsense://bucket/corpus"])
+def test_a_url_that_cannot_be_a_store_is_refused(bench, store):
+    result = bench.source(["a text"], {"store": store}).cli("run")
+    assert result.exit_code == 2
+    assert ": store: " in result.stderr
+    assert sorted(path.name for path in bench.path.iterdir()) == ["recipe.yaml", "web.jsonl"]
