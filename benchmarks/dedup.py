@@ -20,7 +20,6 @@ import polars as pl
 from curation_assets.project import Project
 from curation_assets.stages.dedup.audit import similar_pairs
 from curation_assets.stages.dedup.settings import Near
-from curation_assets.stages.dedup.verify import Search
 from curation_assets.text.buffers import lists
 from curation_assets.text.minhash import shingles, sign
 
@@ -42,7 +41,7 @@ def accuracy(folder, name, threshold):
     members, offsets = shingles(documents["text"], near.shingling)
     sets = lists(pl.Series(members), offsets).list.unique()
     pairs = similar_pairs(sets, sets, threshold).filter(pl.col("row") < pl.col("sampled")).sort("sampled")
-    keys = Search.of(near).band_keys(sign(members, offsets, near.signature_length))
+    keys = near.lsh.band_keys(sign(members, offsets, near.signature_length))
     proposed = (keys[pairs["sampled"]] == keys[pairs["row"]]).any(axis=1)
     expected = set()
     for later, earlier, _ in pairs.iter_rows():

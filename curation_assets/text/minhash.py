@@ -131,10 +131,10 @@ def as_column(rows: Bytes) -> pl.Series:
     return pl.Series(pa.Array.from_buffers(pa.large_binary(), len(rows), [None, offsets, pa.py_buffer(rows.ravel())]))
 
 
-def as_matrix(column: pl.Series, width: int) -> Bytes:
-    """The inverse of `as_column`, for a column without nulls."""
+def as_matrix(column: pl.Series, width: int | None = None) -> Bytes:
+    """The inverse of `as_column`, for a column without nulls. `width` gives the shape of an empty one."""
     data, offsets = utf8(column)
-    return data[offsets[0] : offsets[-1]].reshape(-1, width).copy()
+    return data[offsets[0] : offsets[-1]].reshape(len(column), -1 if len(column) else width or 0).copy()
 
 
 @kernel

@@ -18,7 +18,10 @@ Numbers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 JACCARD, SAMPLED, COSINE = range(3)
-"""The measures of similarity. With SAMPLED the index holds only a sample of each set, and with COSINE int8 vectors."""
+"""The measures of similarity. With SAMPLED the index holds only a sample of each set. With COSINE each signature is
+followed by an int8 vector, and then by a byte that tells whether the vector covers only the start of its text."""
+MIN_SHARED_WORDS = 0.3
+"""Where a vector covers only a start, the sets must have this Jaccard similarity too."""
 
 
 class HashSets(NamedTuple):
@@ -39,6 +42,7 @@ class Comparison(NamedTuple):
     threshold: float
     bucket_size: int
     max_comparisons: int
+    signature_bytes: int = 0
     least_agreement: int = 0
     """Sets whose signatures agree in fewer bytes are not compared."""
 
@@ -128,15 +132,16 @@ def _visit(
         else:
             found = _gather(comparison, buckets, indexed, queries, this, keys, held) * look[step]
 
-        own = table = queries.members[queries.starts[this] : queries.starts[this] + queries.sizes[this]]
-        if comparison.measure != COSINE and (found or add[step]):
-            table, queries.sizes[this] = _fill(whole_table, own)
+        table = whole_table
+        if found or add[step]:
+            start = queries.starts[this]
+            table, queries.sizes[this] = _fill(whole_table, queries.members[start : start + queries.sizes[this]])
         for tried in range(min(found, comparison.max_comparisons)):
             # One step of a selection sort. The first try usually matches, so a full sort would be wasted.
             for at in range(tried + 1, found if len(indexed.rows) else 0):
                 ranks[tried], ranks[at] = max(ranks[tried], ranks[at]), min(ranks[tried], ranks[at])
             other = (-ranks[tried] - 1) % len(indexed.sizes)
-            similarity = _similarity(comparison.measure, table, queries.sizes[this], indexed, other)
+            similarity = _similarity(comparison, table, queries, this, indexed, other)
             if trusted or similarity >= comparison.threshold:
                 originals[this], similarities[this] = other, similarity
                 break
@@ -174,7 +179,7 @@ def _gather(
                 seen[other], agreement = this, 0
                 if len(indexed.rows):
                     our_row, their_row = queries.rows[this], indexed.rows[other]
-                    for at in range(ours.shape[1]):
+                    for at in range(comparison.signature_bytes):
                         agreement += ours[our_row, at] == theirs[their_row, at]
                 if agreement >= comparison.least_agreement:
                     ranks[found] = agreement * len(seen) - other - 1
@@ -184,26 +189,32 @@ def _gather(
 
 
 @kernel
-def _similarity(measure: int, ours: Hashes, size: int, indexed: HashSets, other: int) -> float:
-    """`ours` is the query's hash table, or for COSINE its vector."""
-    theirs = indexed.members[indexed.starts[other] : indexed.starts[other] + indexed.sizes[other]]
-    if measure == COSINE:
-        return _cosine(ours.view(np.int8), theirs.view(np.int8))
-    shared = 0
+def _similarity(
+    comparison: Comparison, table: Hashes, queries: HashSets, this: int, indexed: HashSets, other: int
+) -> float:
+    """`table` holds the members of the query."""
+    theirs, shared = indexed.members[indexed.starts[other] : indexed.starts[other] + indexed.sizes[other]], 0
     for at in range(len(theirs)):
-        shared += ours[_slot(ours, theirs[at] | np.uint64(1))] != 0
-    if measure == JACCARD:
-        return shared / (size + len(theirs) - shared)
-    contained, whole = shared / len(theirs), float(indexed.whole_sizes[other])
-    return min(contained, contained * whole / (size + whole - contained * whole)) if whole else contained
+        shared += table[_slot(table, theirs[at] | np.uint64(1))] != 0
+    size = queries.sizes[this]
+    if comparison.measure == SAMPLED:
+        contained, whole = shared / len(theirs), float(indexed.whole_sizes[other])
+        return min(contained, contained * whole / (size + whole - contained * whole)) if whole else contained
+    jaccard: float = shared / max(size + len(theirs) - shared, 1)
+    if comparison.measure == JACCARD:
+        return jaccard
+    one, two = queries.signatures[queries.rows[this]], indexed.signatures[indexed.rows[other]]
+    if (one[-1] or two[-1]) and jaccard < MIN_SHARED_WORDS:
+        return 0.0
+    return _cosine(one[comparison.signature_bytes : -1], two[comparison.signature_bytes : -1])
 
 
 @inline
-def _cosine(one: NDArray[np.int8], other: NDArray[np.int8]) -> float:
+def _cosine(one: Bytes, other: Bytes) -> float:
     """The sums are of integers, so every machine gets the same result."""
     product = ones = others = 0
     for at in range(len(one)):
-        a, b = int(one[at]), int(other[at])
+        a, b = int(np.int8(one[at])), int(np.int8(other[at]))
         product, ones, others = product + a * b, ones + a * a, others + b * b
     return float(product / np.sqrt(max(ones * others, 1)))
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from curation_assets.stages.dedup import runs
+from curation_assets.engine import shuffle
 
 
 class Texts(random.Random):
@@ -32,10 +32,10 @@ def texts():
 
 
 @pytest.fixture
-def small_shares(monkeypatch):
-    """Makes a few documents take the paths that millions do: many shares, and runs merged first."""
-    monkeypatch.setattr(runs, "SHARE_BYTES", 16_000)
-    monkeypatch.setattr(runs, "MAX_RUNS", 3)
+def small_partitions(monkeypatch):
+    """Makes a few documents take the paths that millions do: many partitions, and runs merged first."""
+    monkeypatch.setattr(shuffle, "PARTITION_BYTES", 16_000)
+    monkeypatch.setattr(shuffle, "MAX_RUNS", 4)
 
 
 @pytest.fixture

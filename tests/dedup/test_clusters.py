@@ -80,7 +80,7 @@ def test_texts_shorter_than_a_shingle(bench, dedup, reason):
 
 
 @pytest.mark.parametrize("threshold", [0.5, 0.8])
-def test_verdicts_equal_brute_force(bench, snapshots, texts, small_shares, threshold):
+def test_verdicts_equal_brute_force(bench, snapshots, texts, small_partitions, threshold):
     bases = [texts.text(texts.randrange(5, 150)) for _ in range(12)]
     documents = [
         texts.varied(texts.choice(bases), texts.randrange(4)) + " again" * texts.randrange(9) for _ in range(150)
@@ -278,20 +278,44 @@ def test_any_field_can_tell_duplicates(bench, name, keys):
     assert bench.corpus() == ["no value", "theirs", "no value here", "new"]
 
 
-def test_a_fork_goes_as_a_whole(bench, texts, small_shares):
-    files = [texts.text(8) for _ in range(300)]
+@pytest.mark.parametrize(("keep_changes", "dropped"), [(True, 19), (False, 20)])
+def test_a_fork_loses_what_its_origin_has(bench, snapshots, texts, small_partitions, keep_changes, dropped):
+    files = [texts.text(8) for _ in range(900)]
     held = {"origin": files[:20], "fork": [*files[:19], "patched"], "borrower": files[15:], None: ["loose"]}
     rows = [
-        {"id": f"{name}/{n}", "text": text, "repo_name": name} for name in held for n, text in enumerate(held[name])
+        [{"id": f"{name}/{n}", "text": text, "repo_name": name} for n, text in enumerate(held[name])] for name in held
     ]
-    bench.source(rows, dedup={"repositories": True}).run()
+    snapshots(*rows, repositories={"keep_changes": keep_changes}, scope="source").run()
     query = (
         "SELECT split_part(id, '/', 1), reason, count(*), min(similarity) FROM decisions WHERE NOT kept GROUP BY ALL"
     )
     assert sorted(bench.sql(query)) == [
         ("borrower", "exact_duplicate", 5, 1),
-        ("fork", "repository_duplicate", 20, pytest.approx(19 / 21)),
+        ("fork", "repository_duplicate", dropped, pytest.approx(19 / 21)),
     ]
+    assert ("patched" in bench.corpus()) == keep_changes
+    assert bench.sql("SELECT duplicate_of FROM decisions WHERE id = 'fork/7'") == [("origin/7",)]
+
+
+@pytest.mark.parametrize(("symbols", "survivors"), [(True, 4), (False, 2)])
+def test_texts_that_differ_in_their_operators(bench, symbols, survivors):
+    problem = "Solve the equation 3x {0} 7 = {0}22 for x, and then check your answer by putting it back in."
+    code = "def pick(xs):\n  best = xs[0]\n  for x in xs[1:]:\n    if x {} best:\n      best = x\n  return best"
+    documents = [*map(problem.format, "+-"), *map(code.format, "<>"), code.format("<").replace("  ", "\t")]
+    bench.source(documents, dedup={"near": {"symbols": symbols}}).run()
+    assert len(bench.corpus()) == survivors
+
+
+def test_a_link_passes_through_every_later_layer(bench, snapshots, texts):
+    text = texts.text()
+    first = [{"id": "kept", "text": text}, {"id": "near", "text": text + " more"}]
+    second = [{"id": "copy", "text": text + " more", "doi": 1}]
+    third = [{"id": "old", "text": "old", "url": "a.org", "date": "2001-01-01"}]
+    third += [{"id": "new", "text": "new", "url": "a.org", "date": "2002-01-01", "doi": 1}]
+    snapshots(first, second, third, url=True, field="doi", scope="source").run()
+    reasons = ["near_duplicate", "near_duplicate", "url_duplicate", "field_duplicate"]
+    assert verdicts(bench) == [(None, None), *((reason, "kept") for reason in reasons)]
+    assert bench.sql("SELECT DISTINCT cluster_size FROM signals") == [(5,)]
 
 
 @pytest.mark.parametrize(("before_rules", "stages"), [(False, ["rules", "rules"]), (True, ["rules", "dedup"])])

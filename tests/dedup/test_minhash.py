@@ -4,7 +4,6 @@ import pytest
 from pydantic import ValidationError
 
 from curation_assets.stages.dedup.settings import Near
-from curation_assets.stages.dedup.verify import Search
 from curation_assets.text.bands import choose_bands, match_probability, s_curve
 from curation_assets.text.minhash import SEED, Shingling, minhashes, shingles, sign
 
@@ -34,7 +33,7 @@ def test_values_equal_those_of_datasketch(count):
 
 @pytest.mark.parametrize(("shared", "own"), [(80, 10), (50, 25)])
 def test_stored_bytes_follow_the_s_curve(shared, own):
-    pairs, search = 3000, Search.of(Near())
+    pairs, search = 3000, Near().lsh
     members = np.random.default_rng(0).integers(0, 2**64, (pairs, shared + 2 * own), np.uint64)
     offsets = np.arange(pairs + 1) * (shared + own)
     one, other = (sign(half.ravel(), offsets, search.hashes) for half in (members[:, own:], members[:, :-own]))
@@ -45,14 +44,14 @@ def test_stored_bytes_follow_the_s_curve(shared, own):
 
 def test_sets_of_one_member_do_not_crowd_into_few_buckets():
     members = np.random.default_rng(0).integers(0, 2**64, 5000, np.uint64)
-    assert len(np.unique(Search.of(Near()).band_keys(sign(members, np.arange(5001), 112)))) == 5000 * 18
+    assert len(np.unique(Near().lsh.band_keys(sign(members, np.arange(5001), 112)))) == 5000 * 18
 
 
 @pytest.mark.parametrize("threshold", [0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1])
 def test_chosen_bands_and_the_signature_test_lose_under_one_percent(threshold):
     from scipy.stats import binom
 
-    search = Search.of(Near(threshold=threshold))
+    search = Near(threshold=threshold).lsh
     assert search.hashes == 112 >= search.bands * search.rows
     assert match_probability(threshold, search.bands, search.rows) >= 0.99
     assert binom.cdf(search.least_agreement - 1, search.hashes, threshold) < 1e-4

@@ -34,7 +34,7 @@ def test_normalised_lines_and_paragraphs(snapshots, kept):
 
 
 @pytest.mark.parametrize(("max_count", "keep_first"), [(1, True), (3, False), (3, True)])
-def test_lines_equal_a_plain_count(snapshots, kept, texts, small_shares, max_count, keep_first):
+def test_lines_equal_a_plain_count(snapshots, kept, texts, small_partitions, max_count, keep_first):
     pool = [texts.text(2) for _ in range(600)]
     documents = [[*texts.choices(pool, k=texts.randrange(30)), f"page {n}"] for n in range(100)]
     files = (["\n".join(lines) for lines in documents[n : n + 20]] for n in range(0, 100, 20))
@@ -47,7 +47,7 @@ def test_lines_equal_a_plain_count(snapshots, kept, texts, small_shares, max_cou
     assert kept() == expected
 
 
-def test_passages_equal_brute_force(snapshots, kept, texts, small_shares):
+def test_passages_equal_brute_force(snapshots, kept, texts, small_partitions):
     documents = []
     for number in range(40):
         words = texts.words(texts.randrange(30))

@@ -1,10 +1,9 @@
+from collections import Counter
+
 import polars as pl
 import pytest
 
 from curation_assets.engine.asset import Node
-from curation_assets.resources.errors import RecipeError
-from curation_assets.stages.mixture import validation
-from curation_assets.stages.mixture.validation import is_held_out
 from curation_assets.stages.shards.manifest import read_manifest
 from tests.quality.conftest import chat  # noqa: F401
 
@@ -13,12 +12,37 @@ def phases(rows):
     return ({row["text"] for row in rows if row["phase"] == phase} for phase in ("train", "validation"))
 
 
-def test_the_share_held_out_grows_without_losing_documents():
-    keys = pl.int_range(100_000, eager=True)
-    small, large = is_held_out(keys, 0.01), is_held_out(keys, 0.1)
-    assert (small.mean(), large.mean()) == pytest.approx((0.01, 0.1), rel=0.1)
-    assert large.filter(small).all()
-    assert (is_held_out(keys, 0).any(), is_held_out(keys, 1).all()) == (False, True)
+def held_out(bench, decoded, share):
+    bench.recipe(
+        sources={"web": {"path": "in", "preset": "none"}}, tokenizer="bytes", shards=True, mixture={"validation": share}
+    )
+    return list(phases(decoded(bench.run().shards)))[1]
+
+
+def test_the_split_follows_the_text_and_grows_without_losing_documents(bench, decoded):
+    documents = [{"text": f"text {number}", "url": "https://example.org/the-data-set"} for number in range(2000)]
+    path = bench.write("in/a.jsonl", documents)
+    small, large = held_out(bench, decoded, 0.05), held_out(bench, decoded, 0.2)
+    assert (len(small), len(large)) == pytest.approx((100, 400), rel=0.25)
+    assert small < large
+
+    path.unlink()
+    bench.write("in/b.jsonl", documents[:900:-1])
+    bench.write("in/c.jsonl", documents[1:901])
+    assert held_out(bench, decoded, 0.2) == large - {"text 0"}
+
+
+def test_a_crawled_page_stays_in_its_split_when_its_text_changes(bench, decoded):
+    def pages(year):
+        for number in range(60):
+            text, url = f"{number} in {year}", f"http://example.org/{number}?utm_source={year}"
+            head = f"WARC-Type: conversion\r\nWARC-Target-URI: {url}\r\nWARC-Date: {year}-01-01T00:00:00Z"
+            yield f"WARC/1.0\r\n{head}\r\nContent-Type: text/plain\r\nContent-Length: {len(text)}\r\n\r\n{text}\r\n\r\n"
+
+    for year in (2020, 2021):
+        bench.write(f"in/{year}.warc.wet", "".join(pages(year)))
+    counts = Counter(text.split()[0] for text in held_out(bench, decoded, 0.3))
+    assert set(counts.values()) == {2}
 
 
 def test_the_split_is_apart_from_training_and_stable(project, decoded):
@@ -68,12 +92,9 @@ def test_no_other_form_of_a_held_out_document_is_trained_on(bench, decoded, chat
     assert held and train == {*range(40), *range(100, 160)} - held
 
 
-def test_an_empty_split_is_reported_and_a_huge_one_refused(project, monkeypatch):
+def test_an_empty_split_is_reported(project):
     run = project(mixture={"validation": 1e-9}).run()
     assert not run.results[Node("validation")].artifact.manifest.checks["has_splits"].passed
-    monkeypatch.setattr(validation, "MAX_HELD_OUT", 100)
-    with pytest.raises(RecipeError, match="lower the share"):
-        project(mixture={"validation": 0.5}).run()
 
 
 def test_upsampling_follows_dedup_and_spares_the_split(bench, decoded, texts):

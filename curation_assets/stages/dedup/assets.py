@@ -1,30 +1,29 @@
 """The dedup stages in a source's flow."""
 
-from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from curation_assets.engine.artifact import Output, Part
 from curation_assets.engine.asset import Asset
 from curation_assets.engine.flow import Flow
-from curation_assets.engine.job import Job
 from curation_assets.engine.layout import Layout
 from curation_assets.engine.rules import Rule
-from curation_assets.engine.selection import Batch
 from curation_assets.engine.stages import DEDUPLICATED, Stage, source_stage
-from curation_assets.resources.errors import RecipeError
+from curation_assets.models.embeddings import COLUMN, EmbeddingsKey, measure_embeddings
+from curation_assets.resources.errors import RecipeError, nearest
 from curation_assets.stages.dedup.clusters import CHECKS, duplicate_clusters
+from curation_assets.stages.dedup.earlier import Earlier
 from curation_assets.stages.dedup.equal import content_hashes
-from curation_assets.stages.dedup.ledger import SIGNALS
 from curation_assets.stages.dedup.lines import LineUnits
+from curation_assets.stages.dedup.links import SIGNALS
 from curation_assets.stages.dedup.passages import PassageUnits
 from curation_assets.stages.dedup.repeats import Repeats, cut_repeats
 from curation_assets.stages.dedup.scope import ORDER
-from curation_assets.stages.dedup.settings import Dedup, Lines
-from curation_assets.stages.read.settings import Reading
+from curation_assets.stages.dedup.semantic import SEMANTIC_SIGNALS, semantic_duplicates
+from curation_assets.stages.dedup.settings import Dedup, EarlierCorpus, Lines
 from curation_assets.text.minhash import Shingling, as_column, shingles, sign
 
 _SIGNATURES_VERSION = 1
@@ -45,31 +44,41 @@ def drop_duplicates(flow: Flow, dedup: Dedup) -> None:
     layers = {name: getattr(dedup, name) for name in ("url", "field", "repositories", "exact", "near")}
     if not any(layers.values()):
         return
-    reading = flow.settings(Reading)
-    # These two fields are stored as columns of their own.
-    layers["field"] = {reading.id_field: "id", reading.url_field: "url", None: None}.get(dedup.field, dedup.field)
-    near, others = dedup.near, _other_sources(flow, dedup)
-    columns = [*ORDER, *["url", "captured", "fields"] * dedup.url]
-    columns += ["id", "url", "fields"] * bool(dedup.field or dedup.repositories)
+    # The fields that a source names as its id and URL are stored as columns of their own.
+    own_columns = {getattr(flow.source, f"{name}_field"): name for name in ("id", "url")}
+    layers["field"] = dedup.field and own_columns.get(dedup.field, dedup.field)
+    near, others, sign_earlier = dedup.near, _others(flow, dedup), None
+    columns = [*ORDER]
+    if dedup.url or dedup.field or dedup.repositories:
+        columns += ["id", "url", "captured", "fields"]
     if dedup.exact or near or dedup.repositories:
         signing: dict[str, Any] = {
             "shingling": near and near.shingling,
             "hashes": near.signature_length if near else 0,
             "width": near.value_bytes if near else 0,
         }
-        flow.measure(signatures, signing, version=_SIGNATURES_VERSION, schema=_SIGNATURES)
-        others = [_signed(flow, other, signing) for other in others]
-        columns += ["content_hash"] + ["signature", "text"] * bool(near)
+        signed = flow.measure(signatures, signing, version=_SIGNATURES_VERSION, schema=_SIGNATURES)
+        others = [_measured_alike(flow, signed, other) if isinstance(other, Layout) else other for other in others]
+        sign_earlier = partial(signatures, **signing)
+        columns += ["content_hash", "signature", "text"] if near else ["content_hash"]
 
-    arguments = {"documents": flow.select(*columns), "against": [other.select(*columns) for other in others]}
+    against = [
+        replace(other, sign=sign_earlier) if isinstance(other, Earlier) else other.select(*columns) for other in others
+    ]
+    has_earlier = any(isinstance(other, Earlier) for other in others)
     flow.gather(
         duplicate_clusters,
-        {**arguments, **layers, "max_cluster_share": dedup.max_cluster_share},
-        version=2,
-        schema=SIGNALS,
+        {
+            "documents": flow.select(*columns),
+            "against": against,
+            **layers,
+            "max_cluster_share": dedup.max_cluster_share,
+        },
+        version=3,
+        schema={**SIGNALS, "duplicate_in": pl.String} if has_earlier else SIGNALS,
         partitioned=dedup.scope == "snapshot",
         checks=CHECKS,
-        shown={"dedup": dedup.model_dump(exclude={"lines", "passages", "before_rules"})},
+        shown={"dedup": dedup.model_dump(exclude={"semantic", "lines", "passages", "before_rules"})},
     )
     for kind, setting, value in (
         ("url", "url", dedup.url),
@@ -80,6 +89,33 @@ def drop_duplicates(flow: Flow, dedup: Dedup) -> None:
     ):
         if value:
             flow.drop(Rule(f"duplicate_kind = '{kind}'", "dedup", f"{kind}_duplicate", f"dedup.{setting}", value))
+
+
+@source_stage(Stage.SEMANTIC_DEDUP, "dedup", Dedup)
+def drop_semantic_duplicates(flow: Flow, dedup: Dedup) -> None:
+    if not dedup.semantic:
+        return
+    measure_embeddings(flow, f"sources.{flow.name}.dedup.semantic")
+    embedded, columns = flow.graph.assets[flow.layout.columns[COLUMN]], [*ORDER, COLUMN, "text", "text_bytes"]
+    others = [_measured_alike(flow, embedded, other) for other in _others(flow, dedup) if isinstance(other, Layout)]
+    arguments = {
+        "documents": flow.select(*columns),
+        "against": [other.select(*columns) for other in others],
+        "settings": dedup.semantic,
+        "max_tokens": flow.graph.settings(EmbeddingsKey).embeddings.max_tokens,
+    }
+    flow.gather(
+        semantic_duplicates,
+        arguments,
+        version=1,
+        schema=SEMANTIC_SIGNALS,
+        partitioned=dedup.scope == "snapshot",
+        shown={"dedup": dedup.model_dump(include={"semantic", "scope", "against"})},
+    )
+    setting = "dedup.semantic.threshold"
+    flow.drop(
+        Rule("semantic_duplicate_of IS NOT NULL", "dedup", "semantic_duplicate", setting, dedup.semantic.threshold)
+    )
 
 
 @source_stage(Stage.RAW_LINES, "dedup", Dedup)
@@ -106,7 +142,7 @@ def _cut_lines(flow: Flow, dedup: Dedup, lines: Lines) -> None:
 
 
 def _cut(flow: Flow, dedup: Dedup, key: str, repeats: Repeats, description: str) -> None:
-    against = [other.select("text", *ORDER) for other in _other_sources(flow, dedup)]
+    against = [other if isinstance(other, Earlier) else other.select("text", *ORDER) for other in _others(flow, dedup)]
     flow.gather(
         cut_repeats,
         {"documents": flow.select("text", *ORDER), "against": against, "repeats": repeats},
@@ -120,35 +156,33 @@ def _cut(flow: Flow, dedup: Dedup, key: str, repeats: Repeats, description: str)
     )
 
 
-def _other_sources(flow: Flow, dedup: Dedup) -> list[Layout]:
-    """The survivors of their own dedup."""
+def _others(flow: Flow, dedup: Dedup) -> list[Layout | Earlier]:
+    """What `against` names. A source takes part with the survivors of its own dedup."""
     key = f"sources.{flow.name}.dedup.against"
-    others = [flow.graph.flow(name, key) for name in dict.fromkeys(dedup.against)]
-    if flow in others:
-        raise RecipeError("a source cannot be against itself; `scope: source` compares all its snapshots", key)
-    for other in others:
+    others: list[Layout | Earlier] = []
+    for named in dict.fromkeys(dedup.against):
+        if isinstance(named, EarlierCorpus):
+            others.append(Earlier.of(flow.graph, named, key))
+            continue
+        if named not in flow.graph.flows:
+            hint = "an earlier corpus is written as {version: TAG} or {path: EXPORT}"
+            raise RecipeError(f"no source is called '{named}'; {nearest(named, flow.graph.flows)} ({hint})", key)
+        other = flow.graph.flows[named]
+        if other is flow:
+            raise RecipeError("a source cannot be against itself; `scope: source` compares all its snapshots", key)
         if flow.name in getattr(getattr(other.source, "dedup", None), "against", ()):
             raise RecipeError(f"{flow.name} and {other.name} are each against the other: only one can come first", key)
-    return [other.after(DEDUPLICATED) for other in others]
+        others.append(other.after(DEDUPLICATED))
+    return others
 
 
-def _signed(flow: Flow, other: Layout, signing: dict[str, Any]) -> Layout:
-    """Another source with signatures that compare with this one's: its own, if they are made alike."""
-    own = flow.graph.assets.get(f"{other.source}/signatures")
-    if own and own.arguments["arguments"] == signing:
+def _measured_alike(flow: Flow, ours: Asset, other: Layout) -> Layout:
+    """Another source with the columns of one of our measurers: its own if they are made alike, or else new ones."""
+    name, columns = ours.key.partition("/")[2], ours.arguments["columns"]
+    own = flow.graph.assets.get(other.columns.get(columns[0], ""))
+    if own and own.arguments["arguments"] == ours.arguments["arguments"]:
         return other
-    key, arguments = f"{other.source}/signatures_for_{flow.name}", {"documents": other.select("text"), **signing}
-    flow.graph.add(Asset(key, _sign_all, arguments, _SIGNATURES_VERSION, partitioned_by=other.source))
-    signed = deepcopy(other)
-    signed.columns |= dict.fromkeys(_SIGNATURES, key)
-    return signed
-
-
-def _sign_all(job: Job, documents: list[Batch], **signing: Any) -> Output:
-    """Signatures made with the settings of a source that is deduplicated against this one."""
-    return Output(job.each_part(partial(_sign_part, signing), documents))
-
-
-def _sign_part(signing: dict[str, Any], batch: Batch) -> Part:
-    documents = batch.read()
-    return Part.of(batch.store, documents.select("key").hstack(signatures(documents, **signing)))
+    key = f"{other.source}/{name}_for_{flow.name}"
+    arguments = {**ours.arguments, "documents": other.select("text")}
+    flow.graph.add(replace(ours, key=key, arguments=arguments, partitioned_by=other.source))
+    return replace(other, columns=other.columns | dict.fromkeys(columns, key))

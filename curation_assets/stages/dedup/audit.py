@@ -1,29 +1,39 @@
 """Checking near-dedup by brute force: each document of a sample is compared with every survivor of its scope."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from curation_assets.engine.artifact import Artifact, Part
 from curation_assets.engine.asset import Node
+from curation_assets.engine.job import Job
+from curation_assets.engine.lsh import DROPPABLE
+from curation_assets.engine.parts import Stats
 from curation_assets.engine.planner import Planner
+from curation_assets.engine.sampling import draws, in_share
+from curation_assets.engine.selection import Batch, Selection
+from curation_assets.engine.shuffle import Shuffled, shuffle
+from curation_assets.resources import locations
 from curation_assets.resources.errors import CurateError
 from curation_assets.resources.workers import Workers
-from curation_assets.stages.dedup.runs import read_arrow
-from curation_assets.stages.dedup.scope import Block, number_documents
+from curation_assets.stages.dedup.earlier import Earlier
+from curation_assets.stages.dedup.scope import NumberedBatch, number_documents
 from curation_assets.stages.dedup.settings import Near
 from curation_assets.text.buffers import lists
-from curation_assets.text.hashes import BASE, Hashes
+from curation_assets.text.hashes import Hashes
 from curation_assets.text.minhash import SEED, shingles
 
 CURVE_PAIRS = 2000
 CURVE_FLOOR = 0.3
 _PRODUCT_CELLS = 2**22
 _PAIRS = {"sampled": pl.Int64, "row": pl.Int64, "similarity": pl.Float64}
+_SAMPLE = {"document": pl.Int64, "duplicate_kind": pl.String, "duplicate_of": pl.Int64, "shingles": pl.List(pl.UInt64)}
+
+_Task = tuple[NumberedBatch, Callable[[list[str]], pl.DataFrame] | None]
+"""A part, and a reader of its verdicts unless it belongs to `against`."""
 
 
 @dataclass(frozen=True)
@@ -53,64 +63,70 @@ def audit(planner: Planner, node: Node, workers: Workers, size: int) -> Audit:
     clusters, arguments = planner.artifact(node), planner.graph.assets[node.asset].arguments
     if clusters is None:
         raise CurateError(f"{node} is not built with these settings: `curate run` with the same --set builds it")
-    *against, documents = (
-        [batch for name in planner.snapshots(node, selection) for batch in selection.batches(planner.built, name or "")]
-        for selection in [*arguments["against"], arguments["documents"]]
-    )
-    blocks, own = number_documents(workers, against, documents)
+
+    def batches(selection: Selection) -> list[Batch]:
+        snapshots = planner.snapshots(node, selection)
+        return [batch for name in snapshots for batch in selection.batches(planner.built, name or "")]
+
+    against = [some if isinstance(some, Earlier) else batches(some) for some in arguments["against"]]
+    documents = batches(arguments["documents"])
     near, share = arguments["near"], size / max(1, clusters.stats["documents"])
-    sampled = dict(workers.map(partial(_sample, near, share), _with_verdicts(own, clusters)))
-    sample = pl.concat(sampled.values()).sort("document")
     with planner.store.scratch() as scratch:
-        sample.write_ipc(scratch / "sample")
-        compare = partial(_compare, near, scratch / "sample", CURVE_PAIRS // len(blocks) + 1)
-        results = [result for _, result in workers.map(compare, _with_verdicts(blocks, clusters))]
+        job = Job(node, "", planner.store, workers, scratch, lambda *_: None)
+        try:
+            parts = number_documents(job, against, documents)
+            verdicts = [partial(job.store.read, clusters.parts[batch.part].tables["rows"]) for batch in documents]
+            tasks = list(zip(parts, [*[None] * (len(parts) - len(documents)), *verdicts], strict=True))
+            sample = shuffle(job, "sample", partial(_sample, near, share), tasks[-len(documents) :], _SAMPLE)
+            results = job.map(partial(_compare, near, sample, CURVE_PAIRS // len(parts) + 1), tasks)
+        finally:
+            locations.delete_folder(job.shared)
     pairs = pl.concat(pairs for pairs, _ in results)
-    pairs = pairs.hstack(sample.select("document", "duplicate_of")[pairs["sampled"]])
     duplicates = pairs.filter(pl.col("survivor") < pl.col("document")).unique("document")
+    # A duplicate of an earlier corpus names no document, so any of that corpus will do.
+    is_named = (pl.col("key") == pl.col("duplicate_of")).fill_null(pl.col("survivor") < DROPPABLE)
+    is_named &= pl.col("duplicate_kind").is_not_null()
     return Audit(
-        sampled=len(sample),
+        sampled=sample.rows,
         duplicates=len(duplicates),
-        found=duplicates["duplicate_of"].count(),
-        dropped=sample["duplicate_of"].count(),
-        justified=len(pairs.filter(pl.col("key") == pl.col("duplicate_of"))),
+        found=duplicates["duplicate_kind"].count(),
+        dropped=sample.stats["dropped"],
+        justified=pairs.filter(is_named)["document"].n_unique(),
         curve=sorted(point for _, curve in results for point in curve),
     )
 
 
-def _with_verdicts(blocks: list[Block], clusters: Artifact) -> list[tuple[Block, Part | None]]:
-    return [(block, clusters.parts.get(block.batch.part)) for block in blocks]
-
-
-def _sets(near: Near, task: tuple[Block, Part | None], chosen: pl.Expr) -> pl.DataFrame:
+def _sets(near: Near, task: _Task, chosen: pl.Expr) -> pl.DataFrame:
     """The chosen documents with their verdicts and distinct `shingles`, leaving out those that have none."""
-    block, verdicts = task
+    part, verdicts = task
     schema = pl.Schema({"key": pl.Int64(), "duplicate_kind": pl.String(), "duplicate_of": pl.Int64()})
-    signals = block.batch.store.read(verdicts.tables["rows"], schema.names()) if verdicts else schema.to_frame()
-    documents = block.read("text").join(signals, "key", how="left", maintain_order="left").filter(chosen)
+    signals = verdicts(schema.names()) if verdicts else schema.to_frame()
+    documents = part.read("text").join(signals, "key", how="left", maintain_order="left").filter(chosen)
     members, offsets = shingles(documents["text"], near.shingling)
     documents = documents.drop("text").with_columns(shingles=lists(pl.Series(members), offsets).list.unique())
     return documents.filter(pl.col("shingles").list.len() > 0)
 
 
-def _sample(near: Near, share: float, task: tuple[Block, Part | None]) -> pl.DataFrame:
-    drawn = pl.Series(task[0].numbers.astype(np.uint64) * BASE / 2.0**64 < share)
-    return _sets(near, task, (pl.col("duplicate_kind").fill_null("near") == "near") & drawn)
+def _sample(near: Near, share: float, task: _Task) -> Iterator[pl.DataFrame | Stats]:
+    drawn = pl.Series(in_share(draws(SEED, task[0].read()["key"]), share))
+    sample = _sets(near, task, (pl.col("duplicate_kind").fill_null("near") == "near") & drawn)
+    yield sample
+    yield {"dropped": sample["duplicate_kind"].count()}
 
 
 def _compare(
-    near: Near, sample_file: Path, curve_pairs: int, task: tuple[Block, Part | None]
+    near: Near, sampled: Shuffled, curve_pairs: int, task: _Task
 ) -> tuple[pl.DataFrame, list[tuple[float, bool]]]:
     """The pairs of a sampled document and a survivor of this part that reach the threshold; and some of the curve."""
-    sample, survivors = read_arrow(sample_file), _sets(near, task, pl.col("duplicate_kind").is_null())
+    sample, survivors = sampled.read().sort("document"), _sets(near, task, pl.col("duplicate_kind").is_null())
     pairs = similar_pairs(sample["shingles"], survivors["shingles"], min(CURVE_FLOOR, near.threshold))
     pairs = pairs.hstack(survivors.select("key", survivor="document")[pairs["row"]])
-    pairs = pairs.filter(pl.col("survivor") != sample["document"].gather(pairs["sampled"]))
+    pairs = pairs.hstack(sample.drop("shingles")[pairs["sampled"]]).filter(pl.col("survivor") != pl.col("document"))
     # Few pairs are very similar, so each tenth of the range gets its turn.
     turn = pl.int_range(pl.len()).shuffle(SEED).over((pl.col("similarity") * 10).floor())
     curve = [
-        (similarity, _proposed(near, sample["shingles"][sampled], survivors["shingles"][row]))
-        for sampled, row, similarity in pairs.sort(turn, maintain_order=True).head(curve_pairs).select(*_PAIRS).rows()
+        (similarity, _proposed(near, sample["shingles"][ours], survivors["shingles"][row]))
+        for ours, row, similarity in pairs.sort(turn, maintain_order=True).head(curve_pairs).select(*_PAIRS).rows()
     ]
     return pairs.filter(pl.col("similarity") >= near.threshold), curve
 

@@ -3,21 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
-from curation_assets.engine.artifact import Check, Output, Part, Stats
+import polars as pl
+
+from curation_assets.engine.artifact import Check, Output
 from curation_assets.engine.job import Job
+from curation_assets.engine.lsh import LINKS, find_near_copies
+from curation_assets.engine.parts import Stats
 from curation_assets.engine.selection import Batch
+from curation_assets.engine.shuffle import Shuffled, in_one_task_if_small, no_rows
 from curation_assets.resources.errors import RecipeError, nearest
 from curation_assets.stages.dedup.equal import OWN_COLUMNS, field_keys, find_equal, text_keys, url_keys
-from curation_assets.stages.dedup.ledger import Ledger, Numbers
-from curation_assets.stages.dedup.lsh import find_similar
-from curation_assets.stages.dedup.repositories import drop_repositories
-from curation_assets.stages.dedup.scope import Block, number_documents
+from curation_assets.stages.dedup.links import KINDS, write_signals
+from curation_assets.stages.dedup.repositories import find_forked_files
+from curation_assets.stages.dedup.scope import Against, NumberedBatch, number_documents
 from curation_assets.stages.dedup.settings import Near, Repositories
-from curation_assets.stages.dedup.verify import Search
-from curation_assets.text.buffers import Bytes, Offsets
-from curation_assets.text.hashes import Hashes
-from curation_assets.text.minhash import as_matrix, shingles
+from curation_assets.text.buffers import lists
+from curation_assets.text.minhash import Shingling, shingles
 
 GIANT = 100
 """A cluster of up to this size is never giant, however small the source."""
@@ -25,26 +28,31 @@ CHECKS = {"no_giant_cluster": "No cluster of duplicates holds a large share of t
 
 
 @dataclass(frozen=True)
-class _Texts:
-    block: Block
-    ledger: Ledger
-    near: Near
+class _ShingleSets:
+    part: NumberedBatch
+    shingling: Shingling
 
-    def signatures(self) -> tuple[Numbers, Bytes]:
-        documents = self.block.alive(self.ledger, "signature").drop_nulls()
-        return documents["document"].to_numpy(), as_matrix(documents["signature"], self.near.signature_bytes)
+    def signatures(self, *dropped: pl.DataFrame) -> pl.DataFrame:
+        return self.part.survivors(dropped[0], "signature").drop_nulls()
 
-    def members(self, numbers: Numbers) -> tuple[Hashes, Offsets]:
-        keys = self.ledger.look_up(numbers)["key"].copy()
-        documents = self.block.batch.read(["text"], keys)
-        return shingles(documents["text"].gather(documents["key"].search_sorted(keys)), self.near.shingling)
+    def contents(self, ids: pl.Series) -> pl.DataFrame:
+        documents = self.part.pick(ids, "signature", "text")
+        members, offsets = shingles(documents["text"], self.shingling)
+        return documents.with_columns(members=lists(pl.Series(members), offsets))
 
 
-def duplicate_clusters(
+def duplicate_clusters(job: Job, documents: list[Batch], against: Against, **layers: Any) -> Output:
+    """For each duplicate, the survivor that it gave way to and their similarity; for all, the size of the cluster."""
+    _require_field(documents, layers["field"], "field")
+    _require_field(documents, layers["repositories"] and layers["repositories"].field, "repositories.field")
+    build = partial(_clusters, documents=documents, against=against, **layers)
+    return in_one_task_if_small(job, len(documents) + 2 * len(against), build)
+
+
+def _clusters(
     job: Job,
     documents: list[Batch],
-    against: list[list[Batch]],
-    *,
+    against: Against,
     url: bool,
     field: str | None,
     repositories: Repositories | None,
@@ -52,38 +60,33 @@ def duplicate_clusters(
     near: Near | None,
     max_cluster_share: float,
 ) -> Output:
-    """For each duplicate, the survivor that it gave way to and their similarity; for all, the size of the cluster."""
-    _require_field(documents, field, "field")
-    _require_field(documents, repositories.field if repositories else None, "repositories.field")
-    blocks, own = number_documents(job.workers, against, documents)
-    total = sum(block.batch.rows for block in blocks)
-    keys = (block.read() for block in blocks)
-    ledger = Ledger.create(job.scratch, keys, total, total - sum(batch.rows for batch in documents))
-
+    parts = number_documents(job, against, documents)
+    layers: list[Shuffled] = []
     stats: Stats = {}
+
+    def dropped() -> Shuffled:
+        return sum(layers, no_rows(job, LINKS))
+
     if url:
-        ledger.record("url", find_equal(job, blocks, ledger, url_keys))
+        layers.append(find_equal(job, parts, dropped(), url_keys, "url"))
     if field:
-        ledger.record("field", find_equal(job, blocks, ledger, partial(field_keys, field)))
+        layers.append(find_equal(job, parts, dropped(), partial(field_keys, field), "field"))
     if repositories:
-        stats["repositories"] = drop_repositories(job, blocks, ledger, repositories.field, Search.of(repositories))
+        layers.append(find_forked_files(job, parts, dropped(), repositories))
+        stats["repositories"] = layers[-1].stats
     if exact or near:
         # Texts that are shorter than a shingle have no signature, and their copies are found only here.
-        ledger.record("exact" if exact else "near", find_equal(job, blocks, ledger, text_keys, similarity=1.0))
+        layers.append(find_equal(job, parts, dropped(), text_keys, "exact" if exact else "near"))
     if near:
-        links, work = find_similar(job, [_Texts(block, ledger, near) for block in blocks], ledger, Search.of(near))
-        ledger.record("near", links)
-        stats |= {"threshold": near.threshold, "verified": near.verify, **work}
-    stats |= ledger.close()
+        sets = [_ShingleSets(part, near.shingling) for part in parts]
+        layers.append(find_near_copies(job, "near", sets, near.lsh, KINDS.index("near"), dropped()))
+        stats |= {"threshold": near.threshold, "verified": near.verify, **layers[-1].stats}
+    signals, counts = write_signals(job, parts, layers)
 
-    parts = dict(zip((batch.part for batch in documents), job.map(partial(_signals, ledger), own), strict=True))
-    largest, limit = stats["largest_cluster"], max(GIANT, max_cluster_share * stats["documents"])
-    check = Check(largest <= limit, f"the largest cluster holds {largest:,} of {stats['documents']:,} documents")
-    return Output(parts, stats=stats, checks={"no_giant_cluster": check})
-
-
-def _signals(ledger: Ledger, block: Block) -> Part:
-    return Part.of(block.batch.store, ledger.signals(block.numbers))
+    largest, limit = counts["largest_cluster"], max(GIANT, max_cluster_share * counts["documents"])
+    check = Check(largest <= limit, f"the largest cluster holds {largest:,} of {counts['documents']:,} documents")
+    named = {batch.part: part for batch, part in zip(documents, signals, strict=True)}
+    return Output(named, stats=stats | counts, checks={"no_giant_cluster": check})
 
 
 def _require_field(documents: Sequence[Batch], name: str | None, key: str) -> None:

@@ -9,9 +9,10 @@ import polars as pl
 import xxhash
 
 from curation_assets.engine.job import Job
-from curation_assets.stages.dedup.ledger import Ledger
-from curation_assets.stages.dedup.runs import Runs, Share, exchange, is_repeated, scatter
-from curation_assets.stages.dedup.scope import ORDER, Block
+from curation_assets.engine.lsh import DROPPABLE, LINKS, part_of
+from curation_assets.engine.shuffle import Shuffled, is_repeated, shuffle
+from curation_assets.stages.dedup.links import KINDS
+from curation_assets.stages.dedup.scope import ORDER, NumberedBatch
 from curation_assets.text.buffers import utf8
 from curation_assets.text.minhash import as_column, as_matrix
 from curation_assets.text.urls import normalise_urls
@@ -21,12 +22,9 @@ OWN_COLUMNS = {
     "id": pl.when(pl.col("id").ne_missing(pl.format("{}:{}", "file", "record"))).then("id"),
     "url": pl.col("url"),
 }
-# Not "N/A" or "unknown", which tables have in place of an address.
+# This does not match "N/A" or "unknown", which tables have in place of an address.
 _ADDRESS = r"//[^/]|^\s*<?[^\s/.]+\.[^\s/.]"
 _DATE_FIELDS = ("date", "timestamp", "metadata.date")
-
-Keys = Callable[[Ledger, Block], pl.DataFrame]
-"""Gives `hash` and `rest`, which are 128 bits together, then any columns to rank by, lowest first, then `document`."""
 
 
 def content_hashes(values: pl.Series) -> pl.Series:
@@ -47,43 +45,55 @@ def field_value(names: Sequence[str]) -> pl.Expr:
     return pl.coalesce(pl.col("fields").str.json_path_match(path).replace("", None) for path in paths)
 
 
-def text_keys(ledger: Ledger, block: Block) -> pl.DataFrame:
-    documents = block.alive(ledger, "content_hash")
-    return halves(documents["content_hash"]).with_columns(documents["document"])
+def text_keys(part: NumberedBatch, dropped: pl.DataFrame) -> pl.DataFrame:
+    documents = part.survivors(dropped, "content_hash")
+    return documents.hstack(halves(documents["content_hash"]))
 
 
-def field_keys(name: str, ledger: Ledger, block: Block) -> pl.DataFrame:
+def field_keys(name: str, part: NumberedBatch, dropped: pl.DataFrame) -> pl.DataFrame:
     value = OWN_COLUMNS.get(name, field_value([name]))
-    documents = block.alive(ledger, *OWN_COLUMNS, *ORDER, "fields").select("document", value=value).drop_nulls()
-    return halves(content_hashes(documents["value"])).with_columns(documents["document"])
+    documents = part.survivors(dropped, *OWN_COLUMNS, *ORDER, "fields").select("document", "key", value=value)
+    documents = documents.drop_nulls()
+    return documents.hstack(halves(content_hashes(documents["value"])))
 
 
-def url_keys(ledger: Ledger, block: Block) -> pl.DataFrame:
+def url_keys(part: NumberedBatch, dropped: pl.DataFrame) -> pl.DataFrame:
     """Another source's document wins; then the newest capture, and among undated ones the last snapshot."""
-    documents = block.alive(ledger, "url", "captured", "fields").filter(pl.col("url").str.contains(_ADDRESS))
+    documents = part.survivors(dropped, "url", "captured", "fields").filter(pl.col("url").str.contains(_ADDRESS))
     documents = documents.with_columns(normalise_urls(documents["url"])).drop_nulls("url")
     stated = field_value(_DATE_FIELDS).str.extract(r"^\d{4}-?\d\d.*", 0).str.replace_all("[^0-9]", "")
     date = pl.coalesce(pl.col("captured").dt.strftime("%Y%m%d%H%M%S"), stated.str.head(14).str.pad_end(14, "0"))
-    ranks = documents.select(
-        priority=pl.col("document").clip(upper_bound=ledger.protected),
+    return documents.hstack(halves(content_hashes(documents["url"]))).with_columns(
+        priority=pl.col("document").clip(upper_bound=DROPPABLE),
         age=-date.cast(pl.Int64).fill_null(0),
-        snapshot=pl.lit(-block.tier, pl.Int32),
-        document="document",
+        snapshot=-part.tier,
     )
-    return halves(content_hashes(documents["url"])).hstack(ranks)
 
 
-def find_equal(job: Job, blocks: Sequence[Block], ledger: Ledger, keys: Keys, similarity: float = np.nan) -> Runs:
-    """Links from each document to the best-ranked one with the same key."""
-    records = exchange(job, partial(keys, ledger), blocks)
-    links = scatter(job, partial(_links, similarity), records.shares())
+def find_equal(
+    job: Job,
+    parts: Sequence[NumberedBatch],
+    dropped: Shuffled,
+    keys: Callable[[NumberedBatch, pl.DataFrame], pl.DataFrame],
+    kind: str,
+) -> Shuffled:
+    """Links from each document to the best-ranked one with the same 128 bits, which `keys` gives as two halves."""
+    ranks = ["priority", "age", "snapshot"] if kind == "url" else []
+    schema = {"hash": pl.UInt64, "rest": pl.UInt64, **dict.fromkeys([*ranks, "document", "key"], pl.Int64)}
+    records = shuffle(job, f"equal-{kind}", keys, parts, schema, beside=dropped)
+    links = shuffle(job, f"equal-{kind}-links", partial(_links, kind), records.partitions(), LINKS)
     records.delete()
     return links
 
 
-def _links(similarity: float, share: Share) -> pl.DataFrame:
-    records = share.read()
+def _links(kind: str, partition: Shuffled) -> pl.DataFrame:
+    records = partition.read()
     records = records.filter(is_repeated(records["hash"])).sort(records.columns)
-    document = pl.col("document")
-    original = pl.when(pl.struct("hash", "rest").rle_id().is_first_distinct()).then(document).forward_fill()
-    return records.select(document, original=original, similarity=similarity).filter(document != pl.col("original"))
+    is_best = pl.struct("hash", "rest").rle_id().is_first_distinct()
+    return records.with_columns(
+        part_of("document"),
+        original=pl.when(is_best).then("document").forward_fill(),
+        original_key=pl.when(is_best).then("key").forward_fill(),
+        similarity=None if kind in ("url", "field") else 1,
+        kind=KINDS.index(kind),
+    ).filter(~is_best, pl.col("document") >= DROPPABLE)

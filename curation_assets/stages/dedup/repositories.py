@@ -1,71 +1,82 @@
-"""A repository is the set of its files' contents. One that is similar to a surviving repository goes as a whole."""
+"""A repository is the set of its files' contents. One that is similar to an earlier one is a fork of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import polars as pl
 
 from curation_assets.engine.job import Job
+from curation_assets.engine.lsh import LINKS, PARTS, find_near_copies, part_of
+from curation_assets.engine.shuffle import Shuffled, shuffle
 from curation_assets.stages.dedup.equal import content_hashes, field_value, halves
-from curation_assets.stages.dedup.ledger import Ledger, Numbers
-from curation_assets.stages.dedup.lsh import find_similar
-from curation_assets.stages.dedup.runs import Share, exchange, scatter
-from curation_assets.stages.dedup.scope import Block
-from curation_assets.stages.dedup.verify import Search
-from curation_assets.text.buffers import Bytes, Offsets
-from curation_assets.text.hashes import Hashes
-from curation_assets.text.minhash import sign
+from curation_assets.stages.dedup.links import KINDS
+from curation_assets.stages.dedup.scope import NumberedBatch
+from curation_assets.stages.dedup.settings import Repositories
+from curation_assets.text.buffers import lists
+from curation_assets.text.minhash import as_column, sign
 
 USUAL_FIELDS = ("repo", "repo_name", "repository", "max_stars_repo_name", "metadata.repo_name", "meta.repo_name")
 
+_CONTENT = {"content": pl.UInt64, "content_rest": pl.UInt64}
+_FILES = {"hash": pl.UInt64, "rest": pl.UInt64, "document": pl.Int64, "key": pl.Int64, **_CONTENT}
+_FORKED = {"part": pl.UInt32, "origin": pl.Int64, "document": pl.Int64, "similarity": pl.Float32, **_CONTENT}
+
 
 @dataclass(frozen=True)
-class _Repositories:
-    """Each goes by the number of its first file."""
+class _RepositorySets:
+    """The repositories of one partition. Each has the id of its first file, but with the partition as its part."""
 
-    share: Share
+    partition: Shuffled
+    index: int
     hashes: int
 
     def files(self) -> pl.DataFrame:
-        return self.share.read().with_columns(repository=pl.min("document").over("hash", "rest"))
+        first = pl.min("document").over("hash", "rest")
+        return self.partition.read().with_columns(repository=first // PARTS * PARTS + self.index).sort("document")
 
-    def signatures(self) -> tuple[Numbers, Bytes]:
-        numbers = self.files()["repository"].unique().sort().to_numpy()
-        return numbers, sign(*self.members(numbers), self.hashes)
+    def signatures(self, *beside: pl.DataFrame) -> pl.DataFrame:
+        ids = self.files()["repository"].unique()
+        return self.contents(ids).with_columns(document=ids)
 
-    def members(self, numbers: Numbers) -> tuple[Hashes, Offsets]:
-        wanted = pl.DataFrame({"repository": numbers}).with_row_index()
-        files = wanted.join(self.files(), "repository", maintain_order="left")
-        return files["content"].to_numpy(), np.searchsorted(files["index"].to_numpy(), np.arange(len(numbers) + 1))
-
-
-def drop_repositories(
-    job: Job, blocks: Sequence[Block], ledger: Ledger, field: str | None, search: Search
-) -> dict[str, int]:
-    files = exchange(job, partial(_files, [field] if field else USUAL_FIELDS, ledger), blocks)
-    counts = {"files": files.rows}
-    if files.rows:
-        repositories = [_Repositories(share, search.hashes) for share in files.shares()]
-        links, work = find_similar(job, repositories, ledger, search)
-        ledger.record("repository", links)
-        ledger.record("repository", scatter(job, partial(_other_files, ledger), repositories))
-        counts |= work
-    return counts
+    def contents(self, ids: pl.Series) -> pl.DataFrame:
+        files = ids.to_frame("repository").with_row_index().join(self.files(), "repository", maintain_order="left")
+        offsets = np.searchsorted(files["index"].to_numpy(), np.arange(len(ids) + 1))
+        signatures = as_column(sign(files["content"].to_numpy(), offsets, self.hashes))
+        return pl.DataFrame({"key": ids, "signature": signatures, "members": lists(files["content"], offsets)})
 
 
-def _files(names: Sequence[str], ledger: Ledger, block: Block) -> pl.DataFrame:
+def find_forked_files(job: Job, parts: Sequence[NumberedBatch], dropped: Shuffled, settings: Repositories) -> Shuffled:
+    """Links from the files of each fork to the same files of the repository that it resembles."""
+    names = [settings.field] if settings.field else USUAL_FIELDS
+    files = shuffle(job, "repository-files", partial(_files, names), parts, _FILES, beside=dropped)
+    sets = [_RepositorySets(some, index, settings.signature_length) for index, some in enumerate(files.partitions())]
+    forks = find_near_copies(job, "repositories", sets, settings.lsh)
+    forked = shuffle(job, "forked-files", _forked_files, sets, _FORKED, beside=forks)
+    links = shuffle(job, "forked-links", partial(_links, settings.keep_changes), sets, LINKS, beside=forked)
+    return replace(links, stats={"files": files.rows, **forks.stats})
+
+
+def _files(names: Sequence[str], part: NumberedBatch, dropped: pl.DataFrame) -> pl.DataFrame:
     # The same name in another snapshot is another state of the repository.
-    name = f"{block.tier}/" + field_value(names)
-    files = block.alive(ledger, "fields", "content_hash").select("document", "content_hash", name=name).drop_nulls()
-    content = halves(files["content_hash"])["hash"]
-    return halves(content_hashes(files["name"])).with_columns(files["document"], content=content)
+    name = f"{part.tier}/" + field_value(names)
+    files = part.survivors(dropped, "fields", "content_hash").with_columns(name=name).drop_nulls("name")
+    contents = halves(files["content_hash"]).rename({"hash": "content", "rest": "content_rest"})
+    return files.hstack(halves(content_hashes(files["name"]))).hstack(contents)
 
 
-def _other_files(ledger: Ledger, repositories: _Repositories) -> pl.DataFrame:
-    """Every file follows the first of its repository."""
-    files = repositories.files()
-    firsts = ledger.look_up(files["repository"].to_numpy())
-    links = files.select("document", original=firsts["original"].copy(), similarity=firsts["similarity"].copy())
-    return links.filter(firsts["kind"] > 0)
+def _forked_files(sets: _RepositorySets, forks: pl.DataFrame) -> pl.DataFrame:
+    """The files of the forks, each sent to where its `origin` is."""
+    forks = forks.select("similarity", repository="document", origin="original")
+    return sets.files().join(forks, "repository").with_columns(part_of("origin"))
+
+
+def _links(keep_changes: bool, sets: _RepositorySets, forked: pl.DataFrame) -> pl.DataFrame:
+    files = sets.files().select(*_CONTENT, origin="repository", original="document", original_key="key")
+    same = ["origin", *_CONTENT]
+    links = forked.join(files.unique(same, keep="first"), same)
+    if not keep_changes:
+        firsts = files.drop(_CONTENT).unique("origin", keep="first")
+        links = links.vstack(forked.join(links, "document", how="anti").join(firsts, "origin"))
+    return links.with_columns(part_of("document"), kind=KINDS.index("repository"))

@@ -6,67 +6,71 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from curation_assets.engine.job import Job
+from curation_assets.engine.lsh import document_ids
 from curation_assets.engine.selection import Batch
-from curation_assets.resources.workers import Workers
-from curation_assets.stages.dedup.ledger import Ledger, Numbers
+from curation_assets.stages.dedup.earlier import Earlier, EarlierPart
+from curation_assets.text.near_copies import Numbers
 
 ORDER = ("file", "record")
 """The columns by which a snapshot's documents are visited. Unlike its parts, no third file can change them."""
 
+Against = Sequence[Sequence[Batch] | Earlier]
+
 
 @dataclass(frozen=True)
-class Block:
-    """The documents of one part. In order of key, they form stretches that are each numbered without a gap."""
+class NumberedBatch:
+    """The documents of one part. In order of key they lie file by file, and each file's are numbered without a gap."""
 
-    batch: Batch
+    batch: Batch | EarlierPart
     index: int
     tier: int
     """The place of their source and snapshot in the order."""
+    droppable: bool
+    """False for the documents of `against`."""
     firsts: Numbers
     sizes: Numbers
 
-    @property
-    def numbers(self) -> Numbers:
-        """Ascending, as `read` gives them."""
-        return np.sort(self._numbers_by_key())
-
     def read(self, *columns: str) -> pl.DataFrame:
-        """In order of visit, with each document's number as `document`."""
-        documents = self.batch.read(columns).with_columns(document=self._numbers_by_key())
-        return documents.sort("document") if len(self.sizes) > 1 else documents
+        """In order of key, with each document's id as `document`."""
+        numbers = np.arange(self.sizes.sum()) + np.repeat(self.firsts - np.cumsum(self.sizes) + self.sizes, self.sizes)
+        return self.batch.read(columns).with_columns(document=document_ids(numbers, self.index, self.droppable))
 
-    def alive(self, ledger: Ledger, *columns: str) -> pl.DataFrame:
-        """Only the documents that no layer has dropped yet."""
-        return self.read(*columns).filter(ledger.alive(self.numbers))
+    def survivors(self, links: pl.DataFrame, *columns: str) -> pl.DataFrame:
+        """Only the documents that none of these links drops."""
+        documents = self.read(*columns)
+        return documents.join(links, "document", how="anti") if len(links) else documents
 
-    def _numbers_by_key(self) -> Numbers:
-        return np.arange(self.batch.rows) + np.repeat(self.firsts - np.cumsum(self.sizes) + self.sizes, self.sizes)
+    def pick(self, ids: pl.Series, *columns: str) -> pl.DataFrame:
+        """The documents with these ids, in the same order."""
+        keys = ids.to_frame("document").join(self.read(), "document", maintain_order="left")["key"]
+        documents = self.batch.read(columns, keys)
+        return documents[documents["key"].search_sorted(keys)]
 
 
-def number_documents(
-    workers: Workers, against: Sequence[Sequence[Batch]], documents: Sequence[Batch]
-) -> tuple[list[Block], list[Block]]:
-    """All blocks, by priority and snapshot; and the last of them, which are the source's own."""
-    batches = [batch for some in [*against, documents] for batch in some]
-    tiers = {tier: place for place, tier in enumerate(dict.fromkeys((b.source, b.snapshot) for b in batches))}
-    found = dict(workers.map(_stretches, batches))
-    stretches = pl.DataFrame(
-        [(tiers[b.source, b.snapshot], *stretch) for index, b in enumerate(batches) for stretch in found[index]],
-        {"tier": pl.Int64, "file": pl.String, "record": pl.Int64, "key": pl.Int64, "size": pl.Int64},
-        orient="row",
-    )
-    order = stretches.with_row_index().sort("tier", *ORDER, "key")["index"].to_numpy()
-    sizes = stretches["size"].to_numpy()
+def number_documents(job: Job, against: Against, documents: Sequence[Batch]) -> list[NumberedBatch]:
+    """The parts of `against` by priority, and then the source's own. The coordinator sorts a row for each file."""
+    batches: list[Batch | EarlierPart] = []
+    for place, some in enumerate([*against, documents]):
+        batches += some.parts(job, place) if isinstance(some, Earlier) else some
+    places: dict[tuple[str, str], int] = {}
+    tiers = [places.setdefault((batch.source, batch.snapshot), len(places)) for batch in batches]
+    found = job.resumable("files", _files, batches)
+    counts = [len(files) for files in found]
+    schema = {"file": pl.String, "record": pl.Int64, "key": pl.Int64, "size": pl.Int64}
+    files = pl.DataFrame([row for files in found for row in files], schema, orient="row")
+    order = files.with_row_index().sort(pl.Series(np.repeat(tiers, counts)), *ORDER, "key")["index"].to_numpy()
+    sizes = files["size"].to_numpy()
     firsts = np.empty_like(sizes)
     firsts[order] = np.cumsum(sizes[order]) - sizes[order]
-    blocks, end = [], 0
-    for index, batch in enumerate(batches):
-        start, end = end, end + len(found[index])
-        blocks.append(Block(batch, index, tiers[batch.source, batch.snapshot], firsts[start:end], sizes[start:end]))
-    return blocks, blocks[len(blocks) - len(documents) :]
+    first_own, ends = len(batches) - len(documents), np.cumsum(counts).tolist()
+    return [
+        NumberedBatch(batch, index, tier, index >= first_own, firsts[end - count : end], sizes[end - count : end])
+        for index, (batch, tier, count, end) in enumerate(zip(batches, tiers, counts, ends, strict=True))
+    ]
 
 
-def _stretches(batch: Batch) -> list[tuple[str, int, int, int]]:
+def _files(batch: Batch | EarlierPart) -> list[tuple[str, int, int, int]]:
     """For each file of a part: its name, its first record and key there, and its number of documents."""
-    files = batch.read(ORDER).with_columns(stretch=pl.col("file").rle_id()).group_by("stretch", maintain_order=True)
-    return files.agg(pl.first(*ORDER, "key"), pl.len()).drop("stretch").rows()
+    files = batch.read(ORDER).with_columns(run=pl.col("file").rle_id()).group_by("run", maintain_order=True)
+    return files.agg(pl.first(*ORDER, "key"), pl.len()).drop("run").rows()

@@ -1,10 +1,13 @@
 """The `dedup` block of a recipe."""
 
 import re
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from curation_assets.engine.lsh import Lsh
+from curation_assets.io.side_files import SidePath
 from curation_assets.recipe.settings import Name, Settings, Share, Switch
 from curation_assets.text.bands import choose_bands
 from curation_assets.text.minhash import Shingling
@@ -48,12 +51,12 @@ class Similarity(Settings):
 
     @property
     def value_bytes(self) -> int:
-        """One a value. Bands that then agree by chance only cost a comparison."""
+        """The bytes kept of each MinHash value. One is enough, since bands that agree by chance are verified."""
         return 1
 
     @property
-    def signature_bytes(self) -> int:
-        return self.signature_length * self.value_bytes
+    def lsh(self) -> Lsh:
+        return Lsh(self.threshold, self.signature_length, self.value_bytes, *self.banding, self.max_comparisons)
 
     @model_validator(mode="after")
     def _bands_fit(self) -> Self:
@@ -89,12 +92,47 @@ class Near(Similarity):
         """Where a shared band is all the proof there is, it has 64 bits, so that none is shared by chance."""
         return 1 if self.verify else -(-8 // self.banding[1])
 
+    @property
+    def lsh(self) -> Lsh:
+        return replace(super().lsh, unverified=0 if self.verify else self.max_cluster)
+
 
 class Repositories(Similarity):
     """Groups of documents, such as forks of a repository, that share most of their files."""
 
     field: FieldName | None = None
     """The field that names a document's repository. By default `repo`, `repo_name` or another usual one, if any."""
+    keep_changes: bool = True
+    """Keep the files that a fork changed or added. False drops the whole fork, as DeepSeek-Coder does."""
+
+
+class Semantic(Settings):
+    """Documents that mean the same, by the cosine of their embeddings. It needs the extra `embeddings`."""
+
+    threshold: float = Field(0.95, ge=0.85, le=1)
+    """The cosine with a surviving document at which a document is dropped. SemDeDup tried 0.93 to 0.97 on web text."""
+    max_comparisons: int = Field(100, ge=1, le=10_000)
+    """As for `near`."""
+
+
+class EarlierCorpus(Settings):
+    """Documents from outside the recipe to deduplicate against. They are neither tokenised nor part of the corpus."""
+
+    version: str | None = None
+    """The tag or id of a version in this store. Its corpus counts, of all its sources."""
+    path: SidePath | None = None
+    """The folder or URL of an export, or any other files of documents."""
+
+    @model_validator(mode="after")
+    def _names_one(self) -> Self:
+        if (self.version is None) == (self.path is None):
+            raise ValueError("give either `version` or `path`")
+        return self
+
+
+def _source_or_corpus(value: object) -> object:
+    """Left to the union, a mistake in a mapping would be reported as that of a source's name."""
+    return EarlierCorpus.model_validate(value) if isinstance(value, dict) else value
 
 
 class Lines(Settings):
@@ -126,7 +164,7 @@ class Passages(Settings):
 
 
 class Dedup(Settings):
-    """Layers run in the order: url, field, repositories, exact, near, lines, passages."""
+    """Layers run in the order: url, field, repositories, exact, near, semantic, lines, passages."""
 
     exact: bool = True
     """Drop copies of a text, byte for byte."""
@@ -137,15 +175,17 @@ class Dedup(Settings):
     field: FieldName | None = None
     """Keep only one document for each value of this field, such as a DOI."""
     repositories: Switch[Repositories] = None
-    """Drop all files of a repository that shares most of its files with a surviving one."""
+    """Where a repository shares most of its files with an earlier one, drop those files from it."""
+    semantic: Switch[Semantic] = None
+    """Drop texts that mean the same as a surviving one. Off, since it is costly and the published gains are mixed."""
     lines: Switch[Lines] = None
     """Cut frequent lines or paragraphs out of the text."""
     passages: Switch[Passages] = None
     """Cut repeated passages out of the text, and keep the first occurrence (Lee et al., 2022)."""
     scope: Literal["snapshot", "source"] = "snapshot"
     """Compare within each snapshot, which FineWeb found best, or across all snapshots of the source."""
-    against: tuple[Name, ...] = ()
-    """Other sources, highest priority first. A document that duplicates one of theirs is dropped here."""
+    against: tuple[Annotated[Name | EarlierCorpus, BeforeValidator(_source_or_corpus)], ...] = ()
+    """Other sources, `{version: TAG}` or `{path: EXPORT}`, highest priority first. Their duplicates go from here."""
     before_rules: bool = False
     """Drop duplicate documents before the rules run, as FineWeb-2 does."""
     max_cluster_share: Share = 0.2

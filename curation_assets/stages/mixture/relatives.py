@@ -1,19 +1,14 @@
 """One document in several sources, by `from` or `rephrase`. Its forms may share few words, so keys tie them."""
 
-from collections.abc import Sequence
-from functools import partial
-from pathlib import Path
-
-import numpy as np
 import polars as pl
 
 from curation_assets.engine.graph import Graph
-from curation_assets.engine.job import Job
 from curation_assets.engine.keys import source_offset
-from curation_assets.engine.selection import Batch
+from curation_assets.engine.lsh import part_of
+from curation_assets.engine.shuffle import Shuffled
 
-Withheld = tuple[Batch, pl.DataFrame]
-"""A part, and the `key` and `near_duplicate_of` of its documents that are kept from training."""
+FORMS = {"origin": pl.Int64, "family": pl.UInt32, "document": pl.Int64, "held": pl.Int64}
+"""All forms of a document share `origin` and `family`. `held` is the key for whose sake one is withheld, if it is."""
 
 
 def families_of(graph: Graph) -> list[list[str]]:
@@ -29,21 +24,15 @@ def families_of(graph: Graph) -> list[list[str]]:
     return [family for family in families.values() if len(family) > 1]
 
 
-def with_relatives(job: Job, parts: Sequence[Withheld]) -> list[Withheld]:
-    """The parts of one family, in which a document that is withheld in one form is withheld in all."""
-    origins = [
-        rows.select(origin=pl.col("key") - source_offset(batch.source), held=pl.coalesce("near_duplicate_of", "key"))
-        for batch, rows in parts
-    ]
-    if not origins:
-        return []
-    path = job.scratch / f"relatives-{parts[0][0].source}.npy"
-    np.save(path, pl.concat(origins).sort("origin", "held").to_numpy().T.copy())
-    return list(zip((batch for batch, _ in parts), job.map(partial(_widened, path), parts), strict=True))
+def forms(family: int, source: str, documents: pl.DataFrame, withheld: pl.DataFrame) -> pl.DataFrame:
+    """The FORMS of a part's documents, given those that are `withheld` already."""
+    held = withheld.select("key", held=pl.coalesce("near_duplicate_of", "key"))
+    origin = pl.col("key") - source_offset(source)
+    return documents.join(held, "key", how="left").with_columns(origin=origin, family=family)
 
 
-def _widened(path: Path, part: Withheld) -> pl.DataFrame:
-    (batch, rows), (origins, held) = part, np.load(path, "r")
-    keys = batch.read([]).join(rows, "key", how="anti", maintain_order="left")["key"].to_numpy()
-    first, last = (np.searchsorted(origins, keys - source_offset(batch.source), side) for side in ("left", "right"))
-    return rows.vstack(pl.DataFrame([keys[last > first], held[first[last > first]]], rows.schema, orient="col"))
+def withheld_forms(partition: Shuffled) -> pl.DataFrame:
+    """Links for the documents that must be withheld because another form of them is."""
+    found = partition.read().with_columns(original_key=pl.min("held").over("origin", "family"))
+    found = found.filter(pl.col("held").is_null(), pl.col("original_key").is_not_null())
+    return found.with_columns(part_of("document"), original=None, similarity=None, kind=None)

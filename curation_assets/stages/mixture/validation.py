@@ -2,175 +2,146 @@
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
-from pathlib import Path
+from itertools import accumulate
 
 import numpy as np
 import polars as pl
 
-from curation_assets.engine.artifact import Check, Output, Part, total
+from curation_assets.engine.artifact import Check, Output
 from curation_assets.engine.asset import Asset
 from curation_assets.engine.flow import Flow
 from curation_assets.engine.graph import Graph
 from curation_assets.engine.job import Job
+from curation_assets.engine.lsh import DROPPABLE, LINKS, Lsh, document_ids, find_near_copies
+from curation_assets.engine.parts import Part, total
+from curation_assets.engine.sampling import draws, in_share, text_draws
 from curation_assets.engine.selection import Batch
+from curation_assets.engine.shuffle import in_one_task_if_small, map_beside, shuffle
 from curation_assets.engine.stages import Stage, source_stage
 from curation_assets.recipe.mixture import Validation
 from curation_assets.recipe.training import Training
-from curation_assets.resources.errors import RecipeError
-from curation_assets.stages.mixture.ranks import Counts, Ranks, rank
-from curation_assets.stages.mixture.relatives import families_of, with_relatives
+from curation_assets.stages.mixture.relatives import FORMS, families_of, forms, withheld_forms
 from curation_assets.text.bands import choose_bands
-from curation_assets.text.hashes import text_hashes
-from curation_assets.text.minhash import Shingling, as_column, as_matrix, minhashes, shingles
+from curation_assets.text.buffers import Offsets, lists
+from curation_assets.text.hashes import Hashes, text_hashes
+from curation_assets.text.minhash import Shingling, as_column, shingles, sign
+from curation_assets.text.urls import normalise_urls
 
 HELD_OUT = pl.Schema({"key": pl.Int64, "near_duplicate_of": pl.Int64})
 """The documents kept from training: those of the split, and those that name the one of it that they resemble."""
 
-MAX_HELD_OUT = 2_000_000
 _SALT = 2**63  # No seed is this large, so the split is independent of every selection.
-_BUCKET = 256  # Held-out documents considered in each band,
-_COMPARISONS = 32  # and those, with the most bands in common, that are verified.
+_HASHES = 128
+_COMPARISONS = 256
+_MEASURED = {"validation_draw": pl.UInt64, "validation_signature": pl.Binary}
 
 
 def part_name(batch: Batch) -> str:
     return f"{batch.source}/{batch.snapshot}/{batch.part}"
 
 
-def is_held_out(keys: pl.Series, share: float) -> pl.Series:
-    """Depends on nothing but the key, which stands for source, snapshot, file and record."""
-    return pl.Series(rank(_SALT, keys) >> np.uint64(11) < share * 2**53)
-
-
-def _members(documents: pl.DataFrame) -> tuple[Ranks, Counts]:
+def _members(texts: pl.Series) -> tuple[Hashes, Offsets]:
     """Word 5-grams. A shorter text stands for itself."""
-    members, offsets = shingles(documents["text"], Shingling())
+    members, offsets = shingles(texts, Shingling())
     short = np.diff(offsets) == 0
-    members = np.insert(members, offsets[:-1][short], text_hashes(documents["text"].filter(short)).to_numpy())
+    members = np.insert(members, offsets[:-1][short], text_hashes(texts.filter(short)).to_numpy())
     return members, offsets + np.append(0, np.cumsum(short))
 
 
-def _banding(threshold: float) -> tuple[int, int]:
-    return choose_bands(threshold - 0.05, 128)  # The margin takes recall at the threshold from 99% to 99.9%.
+def validation_signatures(documents: pl.DataFrame) -> pl.DataFrame:
+    """The hash that decides whether a document is held out, and the MinHash signature that finds its near-duplicates.
 
-
-def validation_bands(documents: pl.DataFrame, bands: int, rows: int) -> pl.DataFrame:
-    """Each kept document's MinHash buckets, by which near-duplicates of the validation split are found."""
-    values = minhashes(*_members(documents), bands * rows).reshape(-1, rows)
-    buckets = rank(np.tile(np.arange(bands), len(documents)), *values.T)
-    return pl.DataFrame({"validation_bands": as_column(buckets.astype("<u8").reshape(-1, bands).view(np.uint8))})
+    A crawled page goes by its URL, which outlasts a new capture or extractor. Any other document goes by its text as
+    it was read, since its URL may be that of a whole book or data set.
+    """
+    urls = normalise_urls(documents.select(pl.when(pl.col("captured").is_not_null()).then("url")).to_series())
+    hashes = np.where(urls.is_null(), documents["extracted_text_hash"], text_draws(urls, 0))
+    signatures = as_column(sign(*_members(documents["text"]), _HASHES))
+    return pl.DataFrame({"validation_draw": draws(_SALT, hashes), "validation_signature": signatures})
 
 
 @source_stage(Stage.VALIDATION)
-def sketch(flow: Flow) -> None:
+def sign_for_validation(flow: Flow) -> None:
     training = flow.graph.settings(Training)
     if training.shards and training.mixture and training.mixture.validation:
-        bands, rows = _banding(training.mixture.validation.near_duplicates)
-        arguments, schema = {"bands": bands, "rows": rows}, {"validation_bands": pl.Binary}
-        flow.measure(validation_bands, arguments, version=1, schema=schema)
+        columns = ["text", "extracted_text_hash", "url", "captured"]
+        flow.measure(validation_signatures, version=1, schema=_MEASURED, columns=columns)
 
 
 @dataclass(frozen=True)
-class _Search:
-    settings: Validation
-    folder: Path
+class _SplitPart:
+    batch: Batch
+    index: int
+    first: int
+    """The number of documents in the parts before it."""
+    share: float
 
-    def share(self, source: str) -> float:
-        return self.settings.share.get(source, 0) if isinstance(self.settings.share, dict) else self.settings.share
+    def read(self, *columns: str) -> pl.DataFrame:
+        """With ids, in which the documents that are not held out are the droppable ones."""
+        documents = self.batch.read(["validation_draw", *columns])
+        held = in_share(documents["validation_draw"].to_numpy(), self.share)
+        return documents.with_columns(document=document_ids(self.first + np.arange(len(held)), self.index, ~held))
 
-    def split(self, batch: Batch) -> tuple[pl.Series, Ranks, np.ndarray]:
-        """A part's keys, their buckets, and which of them are held out."""
-        table = batch.read(["validation_bands"])
-        buckets = as_matrix(table["validation_bands"], 8 * _banding(self.settings.near_duplicates)[0]).view("<u8")
-        return table["key"], buckets, is_held_out(table["key"], self.share(batch.source)).to_numpy()
+    def signatures(self, *beside: pl.DataFrame) -> pl.DataFrame:
+        return self.read("validation_signature").rename({"validation_signature": "signature"})
+
+    def contents(self, ids: pl.Series) -> pl.DataFrame:
+        documents = ids.to_frame("document").join(self.signatures(), "document", maintain_order="left")
+        texts = documents.join(self.batch.read(["text"], documents["key"]), "key", maintain_order="left")["text"]
+        members, offsets = _members(texts)
+        return documents.with_columns(members=lists(pl.Series(members), offsets))
+
+    def withheld(self, links: pl.DataFrame) -> pl.DataFrame:
+        """The HELD_OUT rows of its documents that are held out or have a link."""
+        documents = self.read().join(links, "document", how="left")
+        documents = documents.filter((pl.col("document") < DROPPABLE) | pl.col("original_key").is_not_null())
+        return documents.select("key", near_duplicate_of="original_key")
 
 
 def validation(job: Job, documents: list[list[Batch]], settings: Validation, families: list[list[str]]) -> Output:
     """The documents held out of each source, and their near-duplicates in all sources, which are not trained on."""
     batches = [batch for source in documents for batch in source if batch.rows]
-    search = _Search(settings, job.scratch)
-    if sum(batch.rows * search.share(batch.source) for batch in batches) > MAX_HELD_OUT:
-        raise RecipeError(f"over {MAX_HELD_OUT:,} documents would be held out: lower the share", "mixture.validation")
-    if batches:
-        _write_index(job.map(partial(_gather, search), list(enumerate(batches))), job.scratch)
-    withheld = dict(zip(map(part_name, batches), job.map(partial(_screen, search), batches), strict=True))
-    for family in families:
-        related = [(batch, withheld[part_name(batch)]) for batch in batches if batch.source in family]
-        withheld |= {part_name(batch): rows for batch, rows in with_relatives(job, related)}
-    parts = {part_name(batch): _part(batch, withheld[part_name(batch)]) for batch in batches}
-    stats = total(part.stats for part in parts.values())
-    lacking = [source for source, counts in stats.items() if search.share(source) and not counts["held_out"]]
+    parts = in_one_task_if_small(job, len(batches), partial(_split, batches, settings, families))
+    stats = total(part.stats for part in parts)
+    lacking = [source for source, counts in stats.items() if _share(settings, source) and not counts["held_out"]]
     message = f"too few documents to hold any out of {', '.join(lacking)}" if lacking else "each source has a split"
-    return Output(parts, stats={"sources": stats}, checks={"has_splits": Check(not lacking, message)})
+    named = dict(zip(map(part_name, batches), parts, strict=True))
+    return Output(named, stats={"sources": stats}, checks={"has_splits": Check(not lacking, message)})
 
 
-def _gather(search: _Search, task: tuple[int, Batch]) -> Path:
-    number, batch = task
-    keys, buckets, held = search.split(batch)
-    sets = _sets(batch, keys.filter(held))
-    path = search.folder / f"{number}.npz"
-    members = np.concatenate([np.empty(0, np.uint64), *sets])
-    np.savez(
-        path, keys=keys.to_numpy()[held], buckets=buckets[held], sizes=np.array([*map(len, sets)], int), members=members
-    )
-    return path
+def _share(settings: Validation, source: str) -> float:
+    return settings.share.get(source, 0) if isinstance(settings.share, dict) else settings.share
 
 
-def _sets(batch: Batch, keys: pl.Series) -> list[Ranks]:
-    if keys.is_empty():
-        return []
-    members, offsets = _members(batch.read(["text"], keys))
-    return [np.unique(members[start:end]) for start, end in pairwise(offsets)]
+def _split(batches: list[Batch], settings: Validation, families: list[list[str]], job: Job) -> list[Part]:
+    firsts = [0, *accumulate(batch.rows for batch in batches)]
+    parts = [_SplitPart(batch, n, firsts[n], _share(settings, batch.source)) for n, batch in enumerate(batches)]
+    # The margin takes recall at the threshold from 99% to 99.9%.
+    bands = choose_bands(settings.near_duplicates - 0.05, _HASHES)
+    lsh = Lsh(settings.near_duplicates, _HASHES, 1, *bands, _COMPARISONS, among_droppable=False)
+    links = find_near_copies(job, "near", parts, lsh)
+    if families:
+        related = shuffle(job, "forms", partial(_forms, families), parts, FORMS, beside=links)
+        links += shuffle(job, "withheld-forms", withheld_forms, related.partitions(), LINKS)
+    return map_beside(job, "withheld", _withheld, parts, links)
 
 
-def _write_index(paths: list[Path], folder: Path) -> None:
-    """Flat files that workers map from disk: sorted buckets with their owners, and each owner's key and shingles."""
-    columns: dict[str, list[np.ndarray]] = {"keys": [], "buckets": [], "sizes": []}
-    with (folder / "members").open("wb") as members:
-        for path in paths:
-            with np.load(path) as arrays:
-                members.write(arrays["members"].data)
-                for name, column in columns.items():
-                    column.append(arrays[name])
-    keys, buckets, sizes = map(np.concatenate, columns.values())
-    order = np.argsort(buckets, axis=None, kind="stable")
-    np.save(folder / "buckets", buckets.ravel()[order])
-    np.save(folder / "owners", order // buckets.shape[1])
-    np.save(folder / "keys", keys)
-    np.save(folder / "offsets", np.append(0, np.cumsum(sizes)))
+def _forms(families: list[list[str]], part: _SplitPart, links: pl.DataFrame) -> list[pl.DataFrame]:
+    own = [number for number, family in enumerate(families) if part.batch.source in family]
+    return [forms(family, part.batch.source, part.read(), part.withheld(links)) for family in own]
 
 
-def _screen(search: _Search, batch: Batch) -> pl.DataFrame:
-    index, owners, held_keys, offsets = (
-        np.asarray(np.load(search.folder / f"{name}.npy", "r")) for name in ("buckets", "owners", "keys", "offsets")
-    )
-    keys, buckets, held = search.split(batch)
-    starts = np.searchsorted(index, buckets)
-    ends = np.minimum(np.searchsorted(index, buckets, "right"), starts + _BUCKET)
-    suspects = np.flatnonzero((ends > starts).any(axis=1) & ~held)
-    members = np.asarray(np.memmap(search.folder / "members", np.uint64, "r")) if len(index) else index
-    copies = []
-    for row, own in zip(suspects.tolist(), _sets(batch, keys.gather(suspects)), strict=True):
-        met = np.concatenate([owners[start:end] for start, end in zip(starts[row], ends[row], strict=True)])
-        others, bands = np.unique(met, return_counts=True)
-        for other in others[np.argsort(-bands, kind="stable")[:_COMPARISONS]]:
-            theirs = members[offsets[other] : offsets[other + 1]]
-            shared = len(np.intersect1d(own, theirs, assume_unique=True))
-            if shared / (len(own) + len(theirs) - shared) >= search.settings.near_duplicates:
-                copies.append((keys[row], int(held_keys[other])))
-                break
-    return pl.DataFrame([*((key, None) for key in keys.filter(held)), *copies], HELD_OUT, orient="row")
-
-
-def _part(batch: Batch, rows: pl.DataFrame) -> Part:
+def _withheld(part: _SplitPart, links: pl.DataFrame) -> Part:
+    rows = part.withheld(links)
     held = rows["near_duplicate_of"].null_count()
-    return Part.of(batch.store, rows, {batch.source: {"held_out": held, "near_duplicates": len(rows) - held}})
+    counts = {part.batch.source: {"held_out": held, "near_duplicates": len(rows) - held}}
+    return Part.of(part.batch.store, rows, counts)
 
 
 def add_validation(graph: Graph, settings: Validation) -> Asset:
-    documents = [flow.select("text", "validation_bands") for _, flow in sorted(graph.flows.items())]
+    documents = [flow.select("text", *_MEASURED) for _, flow in sorted(graph.flows.items())]
     checks = {"has_splits": "Every source that is to have a validation split has documents in it."}
     arguments = {"documents": documents, "settings": settings, "families": families_of(graph)}
     return graph.add(
-        Asset("validation", validation, arguments, 2, checks=checks, shown={"mixture.validation": settings})
+        Asset("validation", validation, arguments, 3, checks=checks, shown={"mixture.validation": settings})
     )
