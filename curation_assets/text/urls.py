@@ -1,15 +1,21 @@
-"""One spelling for all the URLs of a page."""
+"""One spelling for all the URLs of a page, and the domain that it belongs to."""
 
 import re
 import string
+from functools import cache
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import polars as pl
+
+if TYPE_CHECKING:
+    from tldextract import TLDExtract
 
 _PARTS = (
     r"(?s)^(?:(?<scheme>[A-Za-z][A-Za-z0-9+.-]*)://|//)?(?:[^/?#]*@)?(?<host>[^/?#]*?)(?::(?<port>\d*))?"
     r"(?<path>/[^?#]*)?(?:\?(?<query>[^#]*))?(?:(?<route>#[!/].*)|#.*)?$"
 )
+_HOST = r"^[\s<]*(?:[A-Za-z][A-Za-z0-9+.-]*://|//)?(?:[^/?#]*@)?(\[[^\]/]*\]|[^/?#:\s>]*)"
 _TRACKING = r"(?i)^(?:utm_\w+|fbclid|gclid|dclid|msclkid|yclid|igshid|mc_cid|mc_eid|phpsessid|jsessionid)=|^$"
 _UNRESERVED = string.ascii_letters + string.digits + "-._~"
 _UNPRINTABLE = r"[^!-~]"
@@ -52,3 +58,29 @@ def _unprintable(values: pl.Series) -> pl.Series:
 
 def _punycode(host: str) -> str:
     return re.sub(r"[^.]+", lambda m: m[0] if m[0].isascii() else "xn--" + m[0].encode("punycode").decode(), host)
+
+
+@cache
+def public_suffixes() -> "TLDExtract":
+    """The public suffix list as it comes with tldextract. Nothing is fetched, so it changes only with that package."""
+    from tldextract import TLDExtract
+
+    return TLDExtract(cache_dir=None, suffix_list_urls=(), include_psl_private_domains=True)
+
+
+def registered_domains(urls: pl.Series) -> pl.Series:
+    """Each URL's `domain`: its public suffix and one label more, such as `bbc.co.uk` or `ann.github.io`.
+
+    It is in lower-case punycode. An IP address or a host of one label stands for itself, and no URL gives null.
+    """
+    hosts = urls.cast(pl.String).str.extract(_HOST).str.to_lowercase().str.strip_chars_end(".").replace("", None)
+    domains = {host: _registered(_punycode(host)) for host in hosts.drop_nulls().unique()}
+    return hosts.replace(domains).alias("domain")
+
+
+def _registered(host: str) -> str:
+    parts = public_suffixes().extract_str(host)
+    if parts.ipv4 or host.startswith("["):
+        return host
+    # An ending that the list does not know is a suffix of one label.
+    return ".".join(host.split(".")[-parts.suffix.count(".") - 2 :])

@@ -3,6 +3,7 @@ import gzip
 import pytest
 
 from curation_assets.resources.errors import CurateError
+from curation_assets.text.urls import registered_domains
 
 HOSTS = """\ufeff# Hosts\r
 127.0.0.1 localhost localhost.localdomain\r
@@ -98,3 +99,18 @@ def test_a_list_that_would_block_nothing_is_an_error(bench, content, message):
     bench.write("list.txt", content)
     with pytest.raises(CurateError, match=message):
         bench.source(["Some text."], urls={"blocklists": ["list.txt"]}).run()
+
+
+def test_a_domain_is_the_public_suffix_and_one_label():
+    domains = {
+        "https://ann:x@WWW.News.BBC.co.uk.:8080/a?b=c.d": "bbc.co.uk",
+        "ann.github.io/blog": "ann.github.io",
+        "http://a.b.example": "b.example",
+        "https://shop.bücher.de/": "xn--bcher-kva.de",
+        "http://93.184.216.34/": "93.184.216.34",
+        "http://[2001:db8::1]:80/": "[2001:db8::1]",
+        "http://localhost": "localhost",
+        "file:///home/ann": None,
+        None: None,
+    }
+    assert registered_domains(pl.Series(list(domains))).to_list() == list(domains.values())

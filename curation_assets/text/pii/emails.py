@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache, partial
 
 from curation_assets.text.pii.detector import Detector, Span, follows, precedes, within
+from curation_assets.text.urls import public_suffixes
 
 # Latin, Greek and Cyrillic only: in scripts without spaces, the sentence around an address touches it.
 _LETTER = "A-Za-zÀ-ÖØ-öø-ɏΆ-ӿ"
@@ -29,10 +30,7 @@ _FILE_OR_ATTRIBUTE = r"(?i)zip|mov|data|dot|map|target|size|py|md|sh"
 
 @cache
 def _top_level_domains() -> frozenset[str]:
-    from tldextract import TLDExtract
-
-    suffixes = TLDExtract(cache_dir=None, suffix_list_urls=()).tlds  # The list that comes with the package.
-    return frozenset(suffix.rpartition(".")[2] for suffix in suffixes).union(_PRIVATE_ENDINGS)
+    return frozenset(suffix.rpartition(".")[2] for suffix in public_suffixes().tlds).union(_PRIVATE_ENDINGS)
 
 
 def _is_ending(label: str) -> bool:
