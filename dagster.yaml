@@ -8,3 +8,4 @@ concurrency:
   runs: {max_concurrent_runs: 2}
 telemetry: {enabled: false}
 nux: {enabled: false}
+run_launcher: {module: curation_assets.orchestration.launcher, class: Launcher}

@@ -5,13 +5,10 @@ from dataclasses import dataclass, field
 
 import dagster as dg
 
-from curation_assets.orchestration.listings import Stamps, built_stamps, list_sources, stamps_of
-from curation_assets.orchestration.outline import Outline
-from curation_assets.project import Project
-from curation_assets.stages.read.settings import Reading
+from curation_assets.io.servers.common_crawl import is_crawl
+from curation_assets.orchestration.inputs import Stamps, readings, stamps_of
+from curation_assets.sensors.poll import Poll
 from curation_assets.stages.read.snapshots import has_marker
-
-_SEEN = "dagster/listings/seen"
 
 
 @dataclass
@@ -23,16 +20,15 @@ class Arrivals:
     """Why no run can start now."""
 
 
-def observe(project: Project, outline: Outline, instance: dg.DagsterInstance) -> Arrivals:
-    """List the inputs, and give each complete snapshot a partition and take away those of snapshots that are gone."""
-    store, automation, now = project.store, outline.automation, time.time()
-    listings = list_sources(project.recipe_file, store)
-    before, arrivals = store.record(_SEEN) or {}, Arrivals()
+def observe(poll: Poll, instance: dg.DagsterInstance) -> Arrivals:
+    """Give each complete snapshot a partition, and take away those of snapshots that are gone."""
+    store, outline, listings, now = poll.pipeline.store, poll.outline, poll.listings, time.time()
+    automation, note = outline.automation, f"dagster/listings/{outline.name('seen')}"
+    before, arrivals = store.local.record(note) or {}, Arrivals()
     seen: dict[str, tuple[str | None, float]] = {}
-    built = built_stamps(store) or {}
+    built = outline.built_inputs(store).read()
     for source, stamps in stamps_of(listings).items():
-        reading, name = project.recipe_file.recipe.sources[source], outline.partitions(source)
-        assert isinstance(reading, Reading)
+        reading, name = readings(poll.pipeline.recipe_file)[source], outline.partitions(source)
         known = instance.get_dynamic_partitions(name)
         complete = arrivals.complete[source] = {}
         if not stamps:  # Most likely a disk that is not mounted, so the partitions stay.
@@ -51,6 +47,7 @@ def observe(project: Project, outline: Outline, instance: dg.DagsterInstance) ->
             elif stamp and (
                 snapshot in known
                 or (steady and not automation.require_marker)
+                or is_crawl(reading.path or "")  # A crawl is listed only once it is complete.
                 or has_marker(reading, listings[source][snapshot], automation.marker)
             ):
                 complete[snapshot] = stamp
@@ -62,5 +59,5 @@ def observe(project: Project, outline: Outline, instance: dg.DagsterInstance) ->
             arrivals.obstacles.append(f"the recipe names {source}[{awaited[0]}], which is not complete")
         elif not complete and not known:
             arrivals.obstacles.append(f"{source} has no complete snapshot")
-    store.put_record(_SEEN, seen)
+    store.local.put_record(note, seen)
     return arrivals

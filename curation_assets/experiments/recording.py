@@ -12,11 +12,12 @@ import dagster as dg
 from curation_assets.experiments.evaluation_sets import set_key
 from curation_assets.experiments.lab import PROXY_RUNS, Lab
 from curation_assets.experiments.passages import PASSAGES
-from curation_assets.orchestration.instance import fail_killed_run, open_instance
-from curation_assets.orchestration.jobs import cancellable, execute
-from curation_assets.orchestration.ledger import Ledger
+from curation_assets.orchestration.home import COMMAND_TAG
+from curation_assets.orchestration.instance import open_instance
+from curation_assets.orchestration.liveness import live_runs
 from curation_assets.orchestration.metadata import verbatim
-from curation_assets.orchestration.outline import Outline
+from curation_assets.orchestration.outline import INPUT_FILES, Outline
+from curation_assets.orchestration.runs import cancellable, execute
 from curation_assets.recipe.experiments import ExperimentsKey
 from curation_assets.recipe.loading import RecipeFile
 from curation_assets.recipe.operating import Operating
@@ -40,7 +41,8 @@ def experiment_specs(outline: Outline, recipe: Path) -> list[dg.AssetSpec]:
     if settings is None:
         return []
     sets = [set_key(name) for name in settings.evaluate]
-    corpus = outline.assets["mixture"].parents if "mixture" in outline.assets else []
+    drawn_from = outline.assets["mixture"].parents if "mixture" in outline.assets else []
+    corpus = [key for key in drawn_from if key != INPUT_FILES]
     assets: dict[str, tuple[list[str], str]] = {
         **{key: ([], "Text or questions on which proxy models are scored.") for key in sets},
         PASSAGES: ([*corpus, *sets], "The text from which a variant's proxies draw, free of evaluation text."),
@@ -78,14 +80,9 @@ def recorded(lab: Lab, recipe_file: RecipeFile, key: str, command: str, experime
     def job() -> None:
         train_proxies()
 
-    ledger = Ledger(lab.store)
     with open_instance(lab.store) as instance:
-        fail_killed_run(instance, lab.store)
-        known = ledger.known()
-        try:
-            execute(job, instance, lab.store, {"curate/command": command.partition(" -")[0]})
-        finally:
-            ledger.remember(known)  # Dagster has heard nothing new of the corpus.
+        live_runs(instance, lab.store)
+        execute(job, instance, lab.store, outline, {COMMAND_TAG: command.partition(" -")[0]})
     return results[0]
 
 

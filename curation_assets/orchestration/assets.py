@@ -1,125 +1,78 @@
-"""The stages as Dagster assets, and the resource through which a run that Dagster launched builds them."""
+"""A recipe's assets, checks and job, as Dagster definitions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
-from curation_assets.engine.artifact import Check
-from curation_assets.engine.asset import Node
-from curation_assets.engine.builder import Builder
-from curation_assets.engine.graph import Graph
-from curation_assets.engine.pipeline import Pipeline
-from curation_assets.engine.planner import Planner
-from curation_assets.io.files import SourceFile
-from curation_assets.orchestration.history import MATCHES_RECIPE
-from curation_assets.orchestration.instance import fail_killed_run
-from curation_assets.orchestration.jobs import SESSION
-from curation_assets.orchestration.ledger import Ledger
-from curation_assets.orchestration.listings import list_sources, note_built
-from curation_assets.orchestration.outline import Outline
-from curation_assets.orchestration.session import Session, outcome
-from curation_assets.recipe.operating import Operating
-from curation_assets.resources.errors import CurateError
+from curation_assets.orchestration.outline import INPUT_FILES, IS_VALID, RECIPE, UPDATE, Outline
 
-RECIPE, IS_VALID = "recipe", "is_valid"
+Build = Callable[[dg.AssetExecutionContext], Iterator[Any]]
+
+STEP = "build"
+_NODES = dg.Map(str, [str])
+_REQUEST = {
+    "only": dg.Field(_NODES, default_value={}, description="Further assets to build, each with its snapshots."),
+    "force": dg.Field(_NODES, default_value={}, description="Assets to compute again, each with its snapshots."),
+    "set": dg.Field([str], default_value=[], description="Overrides of the recipe, as for `curate run --set`."),
+}
 
 
-def session_resource(recipe: Path) -> dg.ResourceDefinition:
-    @dg.resource(description="The recipe as the run found it, its store, locked, and its workers.")
-    def session(context: dg.InitResourceContext) -> Iterator[Session]:
-        pipeline, instance = Pipeline(recipe), context.instance
-        assert instance is not None and context.run is not None
-        with pipeline.workers() as workers, pipeline.store.locked():
-            fail_killed_run(instance, pipeline.store)
-            with Ledger(pipeline.store).running(context.run.run_id):
-                planner = Planner(_graph_of_partitions(pipeline, instance))
-                opened = Session(Builder(planner, workers), Outline.of(planner.graph), instance, planner.targets())
-                opened.sync_partitions()
-                yield opened
-                if pipeline.versions.record(planner):
-                    note_built(planner.graph)
+def asset_definitions(outline: Outline, recipe: Path, build: Build) -> dg.Definitions:
+    """All assets share one step, so that sources and snapshots are built side by side on one pool of workers."""
+    group = outline.name("inputs")
+    described = f"The file `{recipe.name}`, from which this graph is drawn."
+    file = dg.AssetSpec(outline.path(RECIPE), description=described, group_name=group, kinds={"yaml"})
+    described = "The names, sizes and times of the sources' files, in the snapshots that are complete."
+    input_files = dg.AssetSpec(outline.path(INPUT_FILES), description=described, group_name=group)
+    specs = [file, *(_spec(outline, key) for key in outline.assets)]
+    checks = [
+        dg.AssetCheckSpec(name, asset=dg.AssetKey(outline.path(key)), description=text, blocking=name in its.invariants)
+        for key, its in outline.assets.items()
+        for name, text in its.checks.items()
+    ]
+    described = "The recipe can be run on its inputs. While it cannot be read, the graph is that of the last valid one."
 
-    return session
+    @dg.multi_asset(
+        name=outline.name(STEP),
+        specs=specs,
+        check_specs=[dg.AssetCheckSpec(IS_VALID, asset=file.key, description=described), *checks],
+        can_subset=True,
+        backfill_policy=dg.BackfillPolicy.single_run(),
+        config_schema=_REQUEST,
+    )
+    def assets(context: dg.AssetExecutionContext) -> Iterator[Any]:
+        """Bring the selected assets up to date, parents first. What the store already has is reused."""
+        yield from build(context)
+
+    # A job may span only one set of partitions, and each source has its own. So it selects the assets that have none,
+    # and their step builds and reports the partitions that they depend on.
+    job = dg.define_asset_job(
+        outline.name(UPDATE),
+        [spec.key for spec in specs if spec.partitions_def is None],
+        description="Bring every asset up to date, in every snapshot, and make the result the current version.",
+        executor_def=dg.in_process_executor,
+    )
+    return dg.Definitions(assets=[assets, input_files], jobs=[job])
 
 
-def _graph_of_partitions(pipeline: Pipeline, instance: dg.DagsterInstance) -> Graph:
-    """Only of snapshots that have a partition, since the others may be half copied. A source with none takes all."""
-    recipe = pipeline.recipe_file.recipe
-    listings: dict[str, dict[str, list[SourceFile]]] = {}
-    assert isinstance(recipe, Operating)
-    for source, listing in list_sources(pipeline.recipe_file, pipeline.store).items():
-        partitions = instance.get_dynamic_partitions(Outline(automation=recipe.automation).partitions(source))
-        complete = {snapshot: files for snapshot, files in listing.items() if snapshot in partitions}
-        if listing and not complete and recipe.automation.require_marker:
-            raise CurateError(f"no snapshot of {source} has its {recipe.automation.marker} yet")
-        if complete and not getattr(recipe.sources[source], "snapshots", ()):  # Those that the recipe names are a must.
-            listings[source] = complete
-    return Graph(pipeline.recipe_file, pipeline.store, listings)
-
-
-def stage_asset(outline: Outline, key: str) -> dg.AssetsDefinition:
-    asset, path, resource = outline.assets[key], outline.path(key), outline.name(SESSION)
-    partitions = dg.DynamicPartitionsDefinition(name=outline.partitions(asset.source)) if asset.source else None
-    spec = dg.AssetSpec(
-        path,
+def _spec(outline: Outline, key: str) -> dg.AssetSpec:
+    asset = outline.assets[key]
+    return dg.AssetSpec(
+        outline.path(key),
         deps=[_dependency(outline, key, parent) for parent in asset.parents],
         description=asset.description,
         group_name=outline.name(asset.group),
         code_version=asset.code_version,
-        partitions_def=partitions,
+        partitions_def=dg.DynamicPartitionsDefinition(name=outline.partitions(asset.source)) if asset.source else None,
+        kinds={asset.kind} if asset.kind else None,
         metadata={"settings": dg.MetadataValue.json(asset.settings)},
     )
-    checks = asset.checks | {MATCHES_RECIPE: "Every snapshot that is built was built under the present recipe."}
-
-    @dg.multi_asset(
-        name=outline.name(key),
-        specs=[spec],
-        check_specs=[dg.AssetCheckSpec(name, asset=spec.key, description=text) for name, text in checks.items()],
-        required_resource_keys={resource},
-    )
-    def build(context: dg.AssetExecutionContext) -> Iterator[Any]:
-        session: Session = getattr(context.resources, resource)
-        planner, node = session.builder.planner, Node(key, context.partition_key if partitions else None)
-        if node not in session.nodes:
-            raise dg.Failure(f"{node} is not in the recipe and its inputs any more", allow_retries=False)
-        yield from session.update(context.op_execution_context, planner.parents(node))
-        built = session.builder.build(node)
-        session.settled.add(node)
-        version = dg.DataVersion(built.artifact.digest)
-        yield dg.MaterializeResult(metadata=session.metadata(node), data_version=version, tags=session.tags(node))
-        results = session.checks(key)
-        for name in checks:
-            yield dg.AssetCheckResult(check_name=name, **outcome(results.get(name, Check(True, "no longer checked"))))
-
-    return build
 
 
 def _dependency(outline: Outline, key: str, parent: str) -> dg.AssetDep:
     """Two sources' snapshots have nothing to do with each other, whatever their names."""
-    own, other = outline.assets[key].source, outline.assets[parent].source
-    return dg.AssetDep(
-        outline.path(parent), partition_mapping=dg.AllPartitionMapping() if other and own != other else None
-    )
-
-
-def recipe_asset(outline: Outline, recipe: Path) -> tuple[dg.AssetSpec, dg.AssetChecksDefinition]:
-    """Where the graph shows the error of a broken recipe."""
-    description = f"The file `{recipe.name}`, from which this graph is drawn."
-    spec = dg.AssetSpec(
-        outline.path(RECIPE), description=description, group_name=outline.name("shared"), kinds={"yaml"}
-    )
-
-    @dg.asset_check(asset=spec.key, name=IS_VALID, description="If not, the graph is that of the last valid recipe.")
-    def is_valid() -> dg.AssetCheckResult:
-        return dg.AssetCheckResult(**outcome(read_outline(recipe)[1]))
-
-    return spec, is_valid
-
-
-def read_outline(recipe: Path) -> tuple[Outline | None, Check]:
-    try:
-        return Outline.read(recipe), Check(True, "the recipe is valid")
-    except (CurateError, OSError) as error:
-        return None, Check(False, str(error))
+    own, other = outline.assets[key].source, parent != INPUT_FILES and outline.assets[parent].source
+    mapping = dg.AllPartitionMapping() if own and other and own != other else None
+    return dg.AssetDep(outline.path(parent), partition_mapping=mapping)

@@ -11,3 +11,4 @@ concurrency:
 run_monitoring: {enabled: true}
 telemetry: {enabled: false}
 nux: {enabled: false}
+run_launcher: {module: curation_assets.orchestration.launcher, class: Launcher}

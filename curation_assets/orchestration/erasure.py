@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 import dagster as dg
 import polars as pl
 
+from curation_assets.orchestration.home import HISTORY, dagster_home
 from curation_assets.orchestration.instance import open_instance
-from curation_assets.orchestration.ledger import Ledger
-from curation_assets.orchestration.metadata import masked
+from curation_assets.orchestration.samples import masked
 from curation_assets.orchestration.storage import compact
 from curation_assets.resources.store import Store
 
@@ -26,11 +26,11 @@ def erase_excerpts(store: Store, documents: Iterable[str]) -> None:
             for record in _all(fetch, key)
             if _quotes(record, names)
         ]
-        Ledger(store).forget()
         instance.wipe_assets(list({key for key, _ in found}))
         for run_id in {run_id for _, run_id in found}:
             instance.delete_run(run_id)
         compact(instance)
+    (dagster_home(store) / HISTORY).with_suffix(".damaged").unlink(missing_ok=True)
 
 
 def _all(fetch: Callable[..., dg.EventRecordsResult], key: dg.AssetKey) -> Iterator[dg.EventLogRecord]:

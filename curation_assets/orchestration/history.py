@@ -1,48 +1,61 @@
-"""What Dagster has on record of an asset, and whether the recipe still agrees."""
+"""What Dagster shows of an asset and its checks, read from its history."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 import dagster as dg
-from dagster._core.definitions.data_version import CODE_VERSION_TAG, DATA_VERSION_TAG
 
-from curation_assets.engine.artifact import Check
-from curation_assets.engine.planner import changes
-from curation_assets.orchestration.outline import AssetOutline, Outline
-
-MATCHES_RECIPE = "matches_recipe"
+Tags = Mapping[str, str]
 
 
-class Recorded(NamedTuple):
-    code_version: str | None
-    digest: str | None
-    settings: Any
+@dataclass(frozen=True)
+class History:
+    instance: dg.DagsterInstance
 
-
-def recorded(instance: dg.DagsterInstance, outline: Outline, key: str) -> dict[str | None, Recorded]:
-    """The latest materialisation of each snapshot that has a partition."""
-    asset_key, ids = dg.AssetKey(outline.path(key)), None
-    if source := outline.assets[key].source:
-        latest = instance.get_latest_storage_id_by_partition(asset_key, dg.DagsterEventType.ASSET_MATERIALIZATION)
-        ids = [latest[name] for name in instance.get_dynamic_partitions(outline.partitions(source)) if name in latest]
+    def materialised(self, key: dg.AssetKey, partitioned: bool = False) -> dict[str | None, Tags]:
+        """The tags of each partition's latest materialisation. One that a run has planned since then has none."""
+        if not partitioned:
+            latest = self._latest([key]).get(key)
+            event = latest.asset_materialization if latest else None
+            if latest is None or event is None:
+                return {}
+            planned = self.instance.get_latest_planned_materialization_info(key)
+            return {None: {} if planned and planned.storage_id > latest.storage_id else event.tags or {}}
+        ids = self.instance.get_latest_storage_id_by_partition(key, dg.DagsterEventType.ASSET_MATERIALIZATION)
         if not ids:
             return {}
-    records = instance.fetch_materializations(dg.AssetRecordsFilter(asset_key, storage_ids=ids), len(ids or [0]))
-    found = {}
-    for event in filter(None, (record.asset_materialization for record in records.records)):
-        tags, settings = event.tags or {}, event.metadata.get("settings")
-        found[event.partition] = Recorded(
-            tags.get(CODE_VERSION_TAG), tags.get(DATA_VERSION_TAG), settings.value if settings else {}
+        plans = self.instance.get_latest_storage_id_by_partition(key, dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED)
+        wanted = dg.AssetRecordsFilter(key, storage_ids=list(ids.values()))
+        events = (
+            record.asset_materialization for record in self.instance.fetch_materializations(wanted, len(ids)).records
         )
-    return found
+        return {
+            name: {} if plans.get(name, 0) > ids[name] else event.tags or {}
+            for event in events
+            if event and (name := event.partition)
+        }
 
+    def unshown(self, results: Iterable[dg.AssetCheckEvaluation]) -> list[dg.AssetCheckEvaluation]:
+        """The results that the UI does not show yet. It hides one that is older than the latest materialisation."""
+        wanted = {result.asset_check_key: result for result in results}
+        if not wanted:
+            return []
+        latest = self._latest({key.asset_key for key in wanted})
+        for key, record in self.instance.event_log_storage.get_latest_asset_check_execution_by_key(
+            list(wanted)
+        ).items():
+            old = record.event.asset_check_evaluation if record.event else None
+            made = latest.get(key.asset_key)
+            visible = made is None or made.run_id == record.run_id or made.timestamp < record.create_timestamp
+            if (
+                key in wanted
+                and old
+                and visible
+                and (old.passed, old.description) == (wanted[key].passed, wanted[key].description)
+            ):
+                del wanted[key]
+        return list(wanted.values())
 
-def matches_recipe(asset: AssetOutline, history: Mapping[str | None, Recorded]) -> Check:
-    """Dagster calls every partitioned asset fresh, so this check is what flags one after an edit."""
-    stale = {name: old for name, old in history.items() if old.code_version != asset.code_version}
-    if not stale:
-        return Check(True, "nothing was built under another recipe")
-    reasons = changes(next(iter(stale.values())).settings, asset.settings)
-    names = sorted(filter(None, stale))
-    where = "" if not names else f" in {', '.join(names)}" if len(names) <= 3 else f" in {len(names)} snapshots"
-    return Check(False, f"out of date{where}: " + ("; ".join(reasons) or "its code or something upstream changed"))
+    def _latest(self, keys: Iterable[dg.AssetKey]) -> dict[dg.AssetKey, dg.EventLogRecord]:
+        entries = (record.asset_entry for record in self.instance.get_asset_records(list(keys)))
+        return {entry.asset_key: found for entry in entries if (found := entry.last_materialization_record)}

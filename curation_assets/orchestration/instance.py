@@ -3,62 +3,44 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, cast
 
 import dagster as dg
-from dagster._core.instance import InstanceRef
-from dagster_shared.yaml_utils import load_yaml_from_path
-from filelock import FileLock, Timeout
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DatabaseError
 
-from curation_assets.orchestration.ledger import Ledger, dagster_home
-from curation_assets.orchestration.storage import PooledSqlite
+from curation_assets.orchestration.home import HISTORY, dagster_home, own_home
+from curation_assets.orchestration.internals import NO_CAPTURE, instance_with, read_settings
+from curation_assets.orchestration.storage import PooledSqlite, is_damage, set_aside
 from curation_assets.resources.errors import CurateError
 from curation_assets.resources.store import Store
 
-_UNCAPTURED = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+
+class DamagedHistoryError(CurateError):
+    """The history turned out corrupt while in use, and has been set aside."""
 
 
 @contextmanager
 def open_instance(store: Store) -> Iterator[dg.DagsterInstance]:
     """For use in this process, whose terminal is the user's and so is not captured."""
-    try:
-        with _instance(store) as instance:
-            yield instance
-    except OperationalError as error:  # A full disk, or a database server that is down.
-        raise CurateError(f"cannot write Dagster's history in {dagster_home(store)}: {error.orig}") from None
-
-
-def _instance(store: Store) -> dg.DagsterInstance:
     home = dagster_home(store)
+    try:
+        with _instance(store, home) as instance:
+            yield instance
+    except DatabaseError as error:  # A full disk, a corrupt file, or a database server that is down.
+        if is_damage(error.orig) and (home / HISTORY).exists():
+            set_aside(home / HISTORY)
+            raise DamagedHistoryError(f"Dagster's history in {home} was damaged: try again") from None
+        raise CurateError(f"cannot write Dagster's history in {home}: {error.orig}") from None
+
+
+def _instance(store: Store, home: Path) -> dg.DagsterInstance:
     config = home / "dagster.yaml"
-    if home.is_relative_to(store.home.resolve()) and not config.exists():
-        store.write(config, Path(__file__).with_name("dagster.yaml").read_bytes())
+    if home == own_home(store) and not (config.exists() and config.read_bytes().strip(b"\0")):
+        store.local.write(config, Path(__file__).with_name("dagster.yaml").read_bytes())
     try:
         # Read here, since Dagster takes the path for a pattern and misses a file in `corpus [v2]`.
-        written = cast(dict[str, Any] | None, load_yaml_from_path(str(config))) if config.exists() else None
-        settings: dict[str, Any] = (written or {}) | {"telemetry": {"enabled": False}, "compute_logs": _UNCAPTURED}
+        settings = read_settings(config) if config.exists() else {}
         if (custom := settings.get("storage", {}).get("custom")) and custom["class"] == PooledSqlite.__name__:
             custom["config"]["path"] = str(home / custom["config"]["path"])
-        return dg.DagsterInstance.from_ref(InstanceRef.from_dir(str(home), overrides=settings))
+        return instance_with(home, settings | {"telemetry": {"enabled": False}, "compute_logs": NO_CAPTURE})
     except Exception as error:  # YAML, Dagster and each storage backend have their own.
         raise CurateError(f"cannot open the Dagster instance in {home}: {error}") from None
-
-
-def fail_killed_run(instance: dg.DagsterInstance, store: Store) -> None:
-    """For the holder of the store's lock."""
-    ledger = Ledger(store)
-    if (run_id := ledger.unfinished_run()) and (run := instance.get_run_by_id(run_id)) and not run.is_finished:
-        instance.report_run_failed(run, "Its process was killed. The next run resumes from the parts that it finished.")
-    ledger.clear_run()
-
-
-def is_busy(instance: dg.DagsterInstance, store: Store) -> bool:
-    """Whether a run is at work on the store. One that has lost the lock without ending is marked as failed."""
-    if Ledger(store).unfinished_run():
-        try:
-            with FileLock(store.home / "lock", blocking=False):
-                fail_killed_run(instance, store)
-        except Timeout:
-            return True
-    return False

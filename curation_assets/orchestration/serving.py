@@ -12,14 +12,16 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import dagster as dg
 from filelock import FileLock, Timeout
 
 from curation_assets.engine.pipeline import Pipeline
-from curation_assets.orchestration.instance import is_busy, open_instance
-from curation_assets.orchestration.ledger import dagster_home
+from curation_assets.orchestration.home import dagster_home, own_home
+from curation_assets.orchestration.instance import open_instance
+from curation_assets.orchestration.liveness import INTERRUPTED, close_dead_run, live_runs
 from curation_assets.resources.errors import CurateError
+from curation_assets.resources.store import Store
 
-_PATIENCE_SECONDS = 20
 _WORKSPACE = """\
 load_from:
   - python_module: {module_name: curation_assets.definitions, attribute: served, location_name: curate}
@@ -30,17 +32,18 @@ def serve(pipeline: Pipeline, host: str, port: int, ready: Callable[[str], None]
     """Until SIGINT, SIGTERM or SIGHUP. Dagster's own output goes to a log in the store."""
     pipeline.recipe_file.recipe  # noqa: B018  A wrong recipe is refused, as by any other command.
     port, store = _free_port(host, port), pipeline.store
-    folder = store.home / "dagster" / "ui"
+    folder = own_home(store) / "ui"
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         instance = stack.enter_context(open_instance(store))
-        store.write(folder / "workspace.yaml", _WORKSPACE.encode())
+        store.local.write(folder / "workspace.yaml", _WORKSPACE.encode())
         try:
             stack.enter_context(FileLock(folder / "lock", blocking=False))
         except Timeout:
             raise CurateError(f"`curate ui` is already running on {store.root}") from None
-        stack.callback(is_busy, instance, store)  # It marks a run that had to be killed.
+        _close_abandoned_runs(instance, store)
+        stack.callback(_close_abandoned_runs, instance, store)
         home = dagster_home(store)
         if glob.has_magic(str(home)):  # Dagster would take it for a pattern, and miss its dagster.yaml.
             link = Path(stack.enter_context(tempfile.TemporaryDirectory()), "dagster")
@@ -59,27 +62,38 @@ def serve(pipeline: Pipeline, host: str, port: int, ready: Callable[[str], None]
 def _dagster_dev(
     pipeline: Pipeline, home: Path, folder: Path, host: str, port: int
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """In a process group of its own, so that all its children, runs too, end with it."""
+    """Under a guard, which ends it and all its children, runs too, once this process lets go of a pipe."""
     environment = os.environ | {
         "CURATE_RECIPE": str(pipeline.recipe_file.path),
         "CURATE_STORE": str(pipeline.store.root),
         "DAGSTER_HOME": str(home),
         "DAGSTER_DISABLE_TELEMETRY": "1",
     }
-    command = [sys.executable, "-m", "dagster", "dev", "-w", "workspace.yaml", "--host", host, "--port", str(port)]
-    with (folder / "log.txt").open("wb") as log:
-        server = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd=folder, env=environment, process_group=0
-        )
-    try:
-        yield server
-    finally:
-        with suppress(ProcessLookupError, subprocess.TimeoutExpired, KeyboardInterrupt):
-            os.killpg(server.pid, signal.SIGINT)
-            server.wait(_PATIENCE_SECONDS)
-        with suppress(ProcessLookupError):
-            os.killpg(server.pid, signal.SIGKILL)
-        server.wait()
+    dagster = [sys.executable, "-m", "dagster", "dev", "-w", "workspace.yaml", "--host", host, "--port", str(port)]
+    command = [sys.executable, "-I", str(Path(__file__).with_name("guard.py")), *dagster]
+    with (
+        (folder / "log.txt").open("wb") as log,
+        subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=log, stderr=log, cwd=folder, env=environment, process_group=0
+        ) as guard,
+    ):
+        try:
+            yield guard
+        finally:
+            assert guard.stdin is not None
+            guard.stdin.close()
+            guard.wait()
+
+
+def _close_abandoned_runs(instance: dg.DagsterInstance, store: Store) -> None:
+    """With the servers down, a run that no live process holds will never end. Another instance has other servers."""
+    started = [dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
+    runs = instance.get_runs(dg.RunsFilter(statuses=started)) if dagster_home(store) == own_home(store) else []
+    live = live_runs(instance, store)
+    for run in runs:
+        if run.run_id not in live:
+            instance.add_run_tags(run.run_id, INTERRUPTED)
+            close_dead_run(instance, run.run_id)
 
 
 def _free_port(host: str, port: int) -> int:

@@ -1,27 +1,38 @@
 """Dagster's SQL storages on one SQLite file, with connections that stay open.
 
 Dagster's own SQLite storage makes a database for each run, and a new engine, which compiles its SQL anew, for each
-event. That takes longer than most of our steps.
+event. That takes longer than building a small snapshot: benchmarks/history.py times both.
 """
 
+import logging
 import os
+import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import sqlalchemy as sql
 from dagster import DagsterInstance, StringSource
-from dagster._core.storage.base_storage import DagsterStorage
-from dagster._core.storage.event_log import SqlEventLogStorage, SqlEventLogStorageMetadata
-from dagster._core.storage.event_log.polling_event_watcher import SqlPollingEventWatcher
-from dagster._core.storage.runs import RunStorageSqlMetadata, SqlRunStorage
-from dagster._core.storage.runs.sqlite import sqlite_run_storage
-from dagster._core.storage.schedules import ScheduleStorageSqlMetadata, SqlScheduleStorage
-from dagster._core.storage.sql import get_alembic_config, run_alembic_upgrade, stamp_alembic_rev
-from dagster._serdes import ConfigurableClass, ConfigurableClassData
 from filelock import FileLock
+
+from curation_assets.orchestration.internals import (
+    ConfigurableClass,
+    ConfigurableClassData,
+    DagsterStorage,
+    RunStorageSqlMetadata,
+    ScheduleStorageSqlMetadata,
+    SqlEventLogStorage,
+    SqlEventLogStorageMetadata,
+    SqlPollingEventWatcher,
+    SqlRunStorage,
+    SqlScheduleStorage,
+    get_alembic_config,
+    run_alembic_upgrade,
+    sqlite_run_storage,
+    stamp_alembic_rev,
+)
 
 
 class _Connected:
@@ -59,8 +70,11 @@ class _Events(_Connected, SqlEventLogStorage):
 
     @cached_property
     def _inspector(self) -> sql.Inspector:
-        """It remembers its answers."""
+        """Dagster looks at the schema for each event, and an inspector remembers its answers."""
         return sql.inspect(self._engine)
+
+    def _has_asset_key_col_on_connection(self, conn: sql.Connection, column_name: str) -> bool:
+        return any(column["name"] == column_name for column in self._inspector.get_columns("asset_keys"))
 
     @cached_property
     def _watcher(self) -> SqlPollingEventWatcher:
@@ -83,6 +97,8 @@ class PooledSqlite(DagsterStorage[Any], ConfigurableClass):
         self._inst_data = inst_data
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
+            if path.exists() and not _is_readable(path):
+                set_aside(path)
             if not path.exists():
                 _create(path)
         engine = _engine(path)
@@ -119,6 +135,28 @@ def compact(instance: DagsterInstance) -> None:
         with events.connect() as connection:
             connection.exec_driver_sql("VACUUM")
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def set_aside(path: Path) -> None:
+    """A damaged history stops no run: it holds nothing that a corpus needs, and each asset is reported again."""
+    logging.getLogger("curate").warning("%s is damaged. It is kept as .damaged, and a new history begins.", path)
+    path.replace(path.with_suffix(".damaged"))
+
+
+def is_damage(error: BaseException | None) -> bool:
+    """Whether SQLite found its file corrupt, as against busy or on a full disk."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def _is_readable(path: Path) -> bool:
+    """An empty file is a valid database to SQLite, so this looks for a table."""
+    try:
+        with closing(sqlite3.connect(path, timeout=60)) as connection:
+            return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'event_logs'").fetchall())
+    except sqlite3.DatabaseError as error:
+        if is_damage(error):
+            return False
+        raise
 
 
 def _engine(path: Path) -> sql.Engine:

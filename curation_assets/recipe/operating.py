@@ -47,6 +47,9 @@ class Automation(Settings):
     poll_seconds: PositiveInt = 20
     """How often the inputs are listed."""
 
+    crawl_poll_seconds: PositiveInt = 3600
+    """How often Common Crawl is asked for its crawls. It publishes about one a month, and blocks eager clients."""
+
     prefix: Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=64)] | None = None
     """Put before every name in Dagster, so that several recipes can share one instance."""
 

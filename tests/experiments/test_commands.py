@@ -5,7 +5,6 @@ import pytest
 
 from curation_assets.definitions import build_definitions
 from curation_assets.orchestration.instance import open_instance
-from curation_assets.orchestration.ledger import Ledger
 
 pytestmark = pytest.mark.usefixtures("no_processes")
 
@@ -18,14 +17,13 @@ def latest(study, name):
 
 def test_ablate_prints_a_verdict_writes_a_plot_and_is_in_dagster_s_history(study, tmp_path):
     study.bench.project().run()
-    known, edit = Ledger(study.bench.project().store).known(), study.spoil()
+    edit = study.spoil()
     result = study.bench.cli("ablate", "--vary", edit, "--tokens", "5K", "--seeds", 4, "--plot", tmp_path / "a.svg")
     assert "5K tokens each, 4 seeds" in result.stdout and "Best on choose: path=web.jsonl" in result.stdout
     assert "<svg" in (tmp_path / "a.svg").read_text()
     metadata, run = latest(study, "ablation")
     assert run.is_success and edit in metadata["command"].value and "Best on" in metadata["conclusion"].value
     assert latest(study, "proxy_runs")[0]["trained"].value == 8
-    assert known and Ledger(study.bench.project().store).known() == known
 
     again = study.json("ablate", "--vary", edit, "--tokens", "5K")
     assert (again["computed"], again["trained"], again["best"]) == ([], 0, "path=web.jsonl")

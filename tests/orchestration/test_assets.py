@@ -10,6 +10,7 @@ from curation_assets.engine.checks import counts_add_up, failed_checks
 from curation_assets.orchestration.metadata import verbatim
 from curation_assets.orchestration.outline import Outline
 from curation_assets.sample.writing import write_sample
+from curation_assets.sensors.poll import Poll
 
 
 def keys_of(definitions):
@@ -26,7 +27,7 @@ def test_the_sample_is_described_and_its_groups_have_no_cycle(tmp_path):
     for spec in specs.values():
         groups.add(spec.group_name, *{specs[dep.asset_key].group_name for dep in spec.deps} - {spec.group_name})
     order = list(groups.static_order())
-    assert set(order) == {"shared", "web", "notes", "code", "corpus"}
+    assert set(order) == {"inputs", "shared", "web", "notes", "code", "corpus"}
     assert order[-1] == "corpus"
 
 
@@ -36,7 +37,7 @@ def test_code_versions_do_not_depend_on_the_inputs(bench, dedup):
     recipe.write_text(re.sub("dedup: .*", f"dedup: {dedup}", recipe.read_text()))
     before = Outline.of(bench.project().planner().graph)
     (bench.path / "incoming" / "2025-09").rename(bench.path / "crawl" / "2025-09")
-    assert Outline.read(recipe) == before
+    assert Poll.of(recipe).outline == before
 
 
 def test_a_launch_builds_out_of_date_parents_first_and_completes_the_corpus(deployment):
@@ -48,7 +49,9 @@ def test_a_launch_builds_out_of_date_parents_first_and_completes_the_corpus(depl
 
     deployment.materialise("web/tokens", "a")
     assert [event.partition for event in deployment.events("web/filtered")] == ["a", "b", "a"]
-    assert "out of date in b: rules.min_words: 3 -> 1" in deployment.check("web/filtered", "matches_recipe").description
+    assert deployment.check("web/filtered", "matches_recipe").metadata["snapshots"].value == ["b"]
+    flag = deployment.check("shards", "matches_recipe").description
+    assert "web/filtered: rules.min_words: 3 -> 1" in flag and "materialize corpus_version" in flag
     assert len(deployment.bench.corpus()) == 2
 
     deployment.materialise("shards")
@@ -81,13 +84,14 @@ def test_two_recipes_join_a_deployment_and_similar_names_stay_apart(make_bench):
         bench = make_bench().recipe(sources=sources, automation={"prefix": prefix, "schedule": "@daily"})
         ours.append(build_definitions(bench.path / "recipe.yaml"))
 
-    @dg.asset(deps=[dg.AssetKey(["first", "a-b", "documents"])])
+    @dg.asset(deps=[dg.AssetKey(["first", "a_b", "documents"])])
     def model():
         pass
 
     merged = dg.Definitions.merge(*ours, dg.Definitions(assets=[model]))
     dg.Definitions.validate_loadable(merged)
-    assert keys_of(merged) > {"model", "first/a-b/documents", "first/a_b/documents", "second/a-b/documents"}
+    assert keys_of(merged) > {"model", "first/a_b/documents", "second/a_b/documents", "second/corpus_version"}
+    assert len([key for key in keys_of(merged) if "/documents" in key]) == 4
 
 
 def test_a_materialisation_shows_counts_reasons_a_threshold_and_masked_samples(deployment):
@@ -98,7 +102,7 @@ def test_a_materialisation_shows_counts_reasons_a_threshold_and_masked_samples(d
     assert shown["settings"].value == {"rules.min_words": 3}
     assert [record.data["documents"] for record in shown["drops by reason"].records] == [2]
     texts = [record.data["text"].replace("\xa0", " ") for record in shown["sample"].records]
-    assert texts == ["short", "![x](http://a.example/x) write to <EMAIL> please"]
+    assert texts == ["![x](http://a.example/x) write to <EMAIL> please", "short"]
     image = base64.b64decode(shown["rules.min_words"].value.partition("base64,")[2][:-1]).decode()
     assert "words &lt; 3" in image
     assert "2 of a sample of 3 documents" in image

@@ -1,3 +1,6 @@
+import time
+
+
 def flagged(deployment):
     deployment.tick("recipe_sensor")
     keys = deployment.bench.project().planner().graph.assets
@@ -10,6 +13,7 @@ def test_an_edit_flags_what_the_plan_would_run_and_launches_nothing(deployment):
     deployment.run()
     assert flagged(deployment) == set()
     deployment.edit(1, tokenizer="bytes", shards=True)
+    time.sleep(1)  # Dagster keeps whole seconds, and hides a result that seems older than the materialisation.
     planned = {step.node.asset for step in deployment.bench.project().plan() if step.status != "up to date"}
     assert flagged(deployment) == planned == {"web/filtered", "web/tokens", "mixture", "shards"}
     deployment.tick("recipe_sensor")
