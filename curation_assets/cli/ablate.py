@@ -27,7 +27,7 @@ def command(experimenter: Experimenter, edits: tuple[str, ...]) -> None:
 
     recipes = variants_of(experimenter.project.recipe_file, edits)
     called = "ablate" + "".join(f" --vary {edit}" for edit in edits)
-    experimenter.run(ABLATION, called, lambda lab: ablate(lab, recipes), _show)
+    experimenter.run(ABLATION, called, lambda trainer: ablate(trainer, recipes), _show)
 
 
 def _show(ablation: "Ablation") -> None:

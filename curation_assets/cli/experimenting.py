@@ -14,7 +14,7 @@ from curation_assets.resources.errors import RecipeError
 
 if TYPE_CHECKING:
     from curation_assets.experiments.comparison import Comparison
-    from curation_assets.experiments.lab import Lab
+    from curation_assets.experiments.trainer import ProxyTrainer
     from curation_assets.project import Project
 
 _PLOT_FORMATS = (".png", ".svg", ".pdf")
@@ -28,26 +28,32 @@ class Experimenter:
     plot: Path | None
     as_json: bool
 
-    def run(self, key: str, command: str, experiment: Callable[["Lab"], Any], show: Callable[[Any], None]) -> None:
+    def run(
+        self, key: str, command: str, experiment: Callable[["ProxyTrainer"], Any], show: Callable[[Any], None]
+    ) -> None:
         """`key` is the asset that the result becomes, and `show` prints it for people."""
-        from curation_assets.experiments.lab import open_lab
         from curation_assets.experiments.plots import plot
         from curation_assets.experiments.recording import recorded
+        from curation_assets.experiments.trainer import open_trainer
         from curation_assets.resources.hashing import digest
 
         store, recipe_file = self.project.store, self.project.recipe_file
         command += "".join(f" --set {override}" for override in recipe_file.overrides)
-        with progress_bars() as progress, open_lab(self.project, self.workers, progress) as lab:
-            result = recorded(lab, recipe_file, key, command, lambda: experiment(lab))
-        path = self.plot or store.home / f"{key}-{digest(result)[:8]}.png"
+        with progress_bars() as progress, open_trainer(self.project, self.workers, progress) as trainer:
+            result = recorded(trainer, recipe_file, key, command, lambda: experiment(trainer))
+        path = self.plot or store.local_home / f"{key}-{digest(result)[:8]}.png"
         store.write(path, plot(result.comparison, path.suffix[1:].lower()))
-        sets = {name: artifact.stats for name, artifact in lab.sets.items()}
+        sets = {name: artifact.stats for name, artifact in trainer.sets.items()}
         if self.as_json:
-            work = {"computed": list(dict.fromkeys(lab.computed)), "trained": lab.trained, "reused": lab.reused}
+            work = {
+                "computed": list(dict.fromkeys(trainer.computed)),
+                "trained": trainer.trained,
+                "reused": trainer.reused,
+            }
             found = asdict(result)
             print_json(found.pop("comparison") | found | work | {"sets": sets, "plot": path})
             return
-        click.echo(f"{lab.trained} proxy runs done, {lab.reused} reused. Plot: {path}", err=True)
+        click.echo(f"{trainer.trained} proxy runs done, {trainer.reused} reused. Plot: {path}", err=True)
         for name, stats in sets.items():
             if stats["skipped"]:
                 click.echo(f"{stats['skipped']:,} items of {name} are too short to look for, and not scored.", err=True)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.option(
     "--fields/--no-fields",
     default=None,
-    help="Export the inputs' own fields. By default yes, but not for sources with PII masking, which covers only text.",
+    help="Export the inputs' own fields. By default yes, but not for sources that mask personal data.",
 )
 @click.option(
     "--license",

@@ -1,5 +1,7 @@
 """`curate mix`"""
 
+from collections.abc import Sequence
+from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +15,9 @@ from curation_assets.resources.errors import RecipeError
 if TYPE_CHECKING:
     from curation_assets.recipe.mixture import Mixture
     from curation_assets.stages.mixture.allocation import Pool
+
+_BARS = " ▁▂▃▄▅▆▇█"
+_CURVE_WIDTH = 40
 
 
 @click.group("mix", invoke_without_command=True)
@@ -49,7 +54,7 @@ def command(
         return
     from curation_assets.project import Project
     from curation_assets.recipe.amounts import parse_amount
-    from curation_assets.stages.mixture.allocation import check_names
+    from curation_assets.stages.mixture.pools import check_names, weight_name
     from curation_assets.stages.mixture.preview import measured_cells, preview, with_typed_pools
 
     try:
@@ -65,12 +70,15 @@ def command(
     blocks = [phase.weights for phase in mixture.curriculum().values()]
     weighted = {name for block in blocks for name in (block if isinstance(block, dict) else everything)}
     cells = []
-    if project and (not sizes or weighted - sizes.keys()):
+    if project and (not sizes or any(weight_name(name, sizes) is None for name in weighted)):
         with project.recipe_file.located():
             cells = measured_cells(project.planner())
-    synthetic = {name for name in sizes if settings and getattr(settings.sources.get(name), "synthetic", False)}
+    sources = settings.sources if settings else {}
+    synthetic = {name for name, source in sources.items() if getattr(source, "synthetic", False)}
     cells = with_typed_pools(cells, sizes, mixture, synthetic)
-    check_names(mixture.model_copy(update={"validation": None}), {c.source for c in cells} - mixture.slices.keys())
+    split = {cell.source: () for cell in cells if cell.pool}
+    names_only = mixture.model_copy(update={"validation": None, "quality_curve": None, "pools": split})
+    check_names(names_only, {cell.source for cell in cells} - mixture.slices.keys())
 
     result = preview(mixture, cells)
     if as_json:
@@ -79,7 +87,9 @@ def command(
         )
     else:
         for phase in dict.fromkeys(pool.phase for pool in result.pools):
-            _print_phase([pool for pool in result.pools if pool.phase == phase])
+            own = [pool for pool in result.pools if pool.phase == phase]
+            _print_phase(own)
+            _print_curve(own)
     if result.refusal:
         raise RecipeError(result.refusal)
 
@@ -138,5 +148,32 @@ def _print_phase(pools: list["Pool"]) -> None:
     header = [pools[0].phase, "pool", "weight", "share", "drawn", "epochs", "peak", "effective"]
     lines = [header, *rows, ["  all", size, "", "", drawn, "", "", effective]]
     header, *rows = ([name, *(cell.rjust(9) for cell in cells)] for name, *cells in lines)
+    if any(pool.curve for pool in pools):
+        header.append("worst to best")
+        for row, curve in zip(rows, [*(pool.curve for pool in pools), ()], strict=True):
+            row.append(_sparkline(curve))
     print_table(header, rows)
     echo()
+
+
+def _sparkline(curve: Sequence[float | None]) -> str:
+    """A dot stands for a tier that no document is in."""
+    top = max(filter(None, curve), default=1)
+    return "".join("·" if epochs is None else _BARS[ceil(epochs / top * (len(_BARS) - 1))] for epochs in curve)
+
+
+def _print_curve(pools: list["Pool"]) -> None:
+    """The mean of the pools' quality curves, weighted by their sizes."""
+    steps = []
+    for tier in zip(*([(e, pool.pool_tokens) for e in pool.curve] for pool in pools if pool.curve), strict=True):
+        known = [(epochs, size) for epochs, size in tier if epochs is not None]
+        steps.append(sum(epochs * size for epochs, size in known) / sum(size for _, size in known) if known else None)
+    if top := max(filter(None, steps), default=0):
+        width = 100 // len(steps)
+        rows = [
+            [f"  {n * width} to {(n + 1) * width}%", f"{epochs:.2f}", "█" * round(epochs / top * _CURVE_WIDTH)]
+            for n, epochs in enumerate(steps)
+            if epochs is not None
+        ]
+        print_table(["quality percentile", "copies", ""], rows[::-1])
+        echo()

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.argument("place", required=False, metavar="[SHARD:OFFSET]")
 @click.option("-n", "--count", type=click.IntRange(1, 10_000), default=5, show_default=True, help="How many.")
 @click.option("--tokens", "length", type=click.IntRange(1), default=200, show_default=True, help="The length of each.")
-@click.option("--pool", metavar="NAME", help="Only documents of this source or slice.")
+@click.option("--pool", metavar="NAME", help="Only documents of this source, pool or slice.")
 @click.option("--phase", metavar="NAME", help="Only this phase, or `validation`.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @version_option
@@ -40,7 +40,7 @@ def command(
     artifacts = project.version(version).artifacts("shards")
     if not artifacts:
         raise CurateError("this version has no shards: its recipe says `shards: false`")
-    reader = ShardReader(artifacts[0].folder)
+    reader = ShardReader(artifacts[0].location)
     if place is None:
         samples = reader.samples(count, length, seed, pool, phase)
     elif found := parse_place(place):

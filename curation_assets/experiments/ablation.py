@@ -1,22 +1,23 @@
 """An ablation: variants of a recipe, compared by the proxies that they train on equal budgets."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from math import floor, prod
 
 import numpy as np
 
+from curation_assets.engine.checks import InvariantError
+from curation_assets.engine.planner import Planner
 from curation_assets.experiments.comparison import Comparison
-from curation_assets.experiments.lab import Lab, Variant
 from curation_assets.experiments.samples import quotas_of, shares_of
+from curation_assets.experiments.trainer import ProxyTrainer, Variant
 from curation_assets.recipe.amounts import amount
 from curation_assets.recipe.experiments import Experiments
 from curation_assets.recipe.loading import RecipeFile
 from curation_assets.resources.errors import CurateError, RecipeError
-from curation_assets.stages.mixture.allocation import allocate
-from curation_assets.stages.mixture.caps import Floats, ratio
+from curation_assets.stages.mixture.allocation import allocate_uncapped
+from curation_assets.stages.mixture.supply import Floats, ratio
 
 MAX_VARIANTS = 64
 _FIXED = ("experiments", "store", "workers")
@@ -24,7 +25,7 @@ _LEAST_TOKENS = 100
 
 
 @dataclass(frozen=True)
-class Tried:
+class VariantSummary:
     name: str
     edits: list[str]
     tokens: int
@@ -37,7 +38,7 @@ class Tried:
 
 @dataclass(frozen=True)
 class Ablation:
-    variants: list[Tried]
+    variants: list[VariantSummary]
     comparison: Comparison
 
 
@@ -64,17 +65,26 @@ def variants_of(recipe_file: RecipeFile, edits: Sequence[str]) -> dict[str, Reci
     return variants
 
 
-def ablate(lab: Lab, recipes: Mapping[str, RecipeFile]) -> Ablation:
-    planners = {name: lab.plan(recipe_file) for name, recipe_file in recipes.items()}
-    variants = {name: lab.build(planner) for name, planner in planners.items()}
+def ablate(trainer: ProxyTrainer, recipes: Mapping[str, RecipeFile]) -> Ablation:
+    planners = {name: trainer.plan(recipe_file) for name, recipe_file in recipes.items()}
+    variants = {name: _built(trainer, name, planner) for name, planner in planners.items()}
     shares = {name: _shares(name, variant) for name, variant in variants.items()}
-    budget = proxy_budget(lab.settings, {name: (variants[name], own) for name, own in shares.items()})
-    comparison = lab.compare({name: (variants[name].corpus, quotas_of(own, budget)) for name, own in shares.items()})
+    budget = proxy_budget(trainer.settings, {name: (variants[name], own) for name, own in shares.items()})
+    comparison = trainer.compare(
+        {name: (variants[name].corpus, quotas_of(own, budget)) for name, own in shares.items()}
+    )
     tried = []
     for name, variant in variants.items():
         stats, epochs = variant.corpus.artifact.stats, budget / _single_pass(variant, shares[name])
-        tried.append(Tried(name, list(recipes[name].overrides), stats["tokens"], epochs, stats["overlapping"]))
+        tried.append(VariantSummary(name, list(recipes[name].overrides), stats["tokens"], epochs, stats["overlapping"]))
     return Ablation(tried, comparison)
+
+
+def _built(trainer: ProxyTrainer, name: str, planner: Planner) -> Variant:
+    try:
+        return trainer.build(planner)
+    except InvariantError as error:
+        raise CurateError(f"no proxy can be trained on {name}: {error}") from None
 
 
 def _shares(name: str, variant: Variant) -> Floats:
@@ -84,11 +94,8 @@ def _shares(name: str, variant: Variant) -> Floats:
         cause = "every document that it keeps overlaps an evaluation set" if overlaps else "it keeps no document"
         raise CurateError(f"no proxy can be trained on {name}: {cause}")
     try:
-        return shares_of(allocate(variant.mixture, variant.cells), variant.cells)
+        return shares_of(allocate_uncapped(variant.mixture, variant.cells), variant.cells)
     except RecipeError as refusal:
-        with suppress(RecipeError):
-            uncapped = variant.mixture.model_copy(update={"max_epochs": 1e30})
-            return shares_of(allocate(uncapped, variant.cells), variant.cells)
         without = ", less the documents that overlap an evaluation set" * overlaps
         raise RecipeError(f"no proxy can be trained on {name}{without}: {refusal}") from None
 

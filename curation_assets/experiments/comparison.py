@@ -17,7 +17,7 @@ MEAN = "(mean)"
 
 
 @dataclass(frozen=True)
-class Row:
+class ScoreRow:
     variant: str
     score: Interval
     seeds: list[float]
@@ -27,11 +27,11 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Panel:
+class ScoreTable:
     set: str
     metric: Metric
     held_out: bool
-    rows: list[Row]
+    rows: list[ScoreRow]
 
     @property
     def title(self) -> str:
@@ -46,7 +46,7 @@ class Comparison:
     proxy: str
     tokens: int
     seeds: int
-    panels: list[Panel]
+    panels: list[ScoreTable]
     best: str | None
     """None unless a variant beats every other by more than noise."""
     conclusion: str
@@ -58,7 +58,7 @@ class Comparison:
 
 def compare(
     runs: Mapping[str, Sequence[Scores]], choosing: Sequence[str], multiple_choice: Sequence[str]
-) -> tuple[list[Panel], str | None, str]:
+) -> tuple[list[ScoreTable], str | None, str]:
     """`runs` has each variant's scores by seed. Only bits per byte on the `choosing` sets reach the conclusion."""
 
     def estimates(name: str, metric: Metric) -> dict[str, Estimate]:
@@ -88,15 +88,17 @@ def compare(
     return panels, *_conclude(averaged(choosing), ", ".join(choosing))
 
 
-def _panel(name: str, metric: Metric, held_out: bool, estimates: dict[str, Estimate], identical: set[str]) -> Panel:
-    baseline, rows = next(iter(estimates.values())), list[Row]()
+def _panel(
+    name: str, metric: Metric, held_out: bool, estimates: dict[str, Estimate], identical: set[str]
+) -> ScoreTable:
+    baseline, rows = next(iter(estimates.values())), list[ScoreRow]()
     for variant, estimate in estimates.items():
         difference = (estimate - baseline).interval(len(estimates) - 1)
         verdict: Verdict = "better" if (difference.mean > 0) == (metric == "accuracy") else "worse"
         if difference.holds_zero:
             verdict = "baseline" if not rows else "identical" if variant in identical else "noise"
-        rows.append(Row(variant, estimate.interval(), estimate.by_seed.tolist(), difference, verdict))
-    return Panel(name, metric, held_out, rows)
+        rows.append(ScoreRow(variant, estimate.interval(), estimate.by_seed.tolist(), difference, verdict))
+    return ScoreTable(name, metric, held_out, rows)
 
 
 def _conclude(estimates: dict[str, Estimate], sets: str) -> tuple[str | None, str]:

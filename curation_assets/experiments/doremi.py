@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from curation_assets.experiments.samples import Corpus, Quotas, draw, quotas_of
+from curation_assets.experiments.samples import ProxyCorpus, Quotas, draw, quotas_of
 from curation_assets.experiments.trials import train
 from curation_assets.recipe.experiments import Gpt, Ngram
 from curation_assets.resources.errors import CurateError
-from curation_assets.stages.mixture.caps import Floats
+from curation_assets.stages.mixture.supply import Floats
 
 _STEP_SIZE, _SMOOTHING = 1.0, 1e-3  # The paper's.
 _ROUNDS = 20
@@ -28,7 +28,7 @@ def reweighted(weights: Floats, excess: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Doremi:
-    corpus: Corpus
+    corpus: ProxyCorpus
     model: Ngram | Gpt
     reference: Quotas
     pools: dict[str, list[float]]

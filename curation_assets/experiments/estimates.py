@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from curation_assets.stages.mixture.caps import Floats
+from curation_assets.stages.mixture.supply import Floats
 
 CONFIDENCE = 0.95
 

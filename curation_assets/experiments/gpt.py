@@ -9,10 +9,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from curation_assets.engine.cuts import Counts
 from curation_assets.models.tokenizer import Ids, Tokenizer
 from curation_assets.recipe.experiments import Gpt
 from curation_assets.resources.errors import CurateError
-from curation_assets.stages.mixture.ranks import Counts
 
 _HEAD_WIDTH = 32
 _PSEUDOCOUNT = 0.1

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from curation_assets.experiments.comparison import Comparison, Panel
+from curation_assets.experiments.comparison import Comparison, ScoreTable
 from curation_assets.lineage.report.plots import BLUE, RED
 
 _COLUMNS = 3
@@ -31,7 +31,7 @@ def plot(comparison: Comparison, format: str = "png") -> bytes:
     return image.getvalue()
 
 
-def _draw(axes: Axes, panel: Panel) -> None:
+def _draw(axes: Axes, panel: ScoreTable) -> None:
     axes.axvline(0, color="black", linewidth=0.6)
     for place, row in enumerate(panel.rows):
         gap, colour = row.difference, _COLOURS.get(row.verdict, "grey")

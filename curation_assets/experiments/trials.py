@@ -10,11 +10,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from curation_assets.engine.artifact import Artifact
-from curation_assets.experiments.samples import Corpus, Quotas, Sequences
+from curation_assets.engine.cuts import Counts
+from curation_assets.experiments.samples import ProxyCorpus, Quotas, Sequences
 from curation_assets.models.ngrams import NgramModel
 from curation_assets.models.tokenizer import Ids, Tokenizer
 from curation_assets.recipe.experiments import Gpt, Ngram
-from curation_assets.stages.mixture.ranks import Counts
 
 BLOCKS = 128
 """Scores are kept as sums over this many runs of items, which is enough to tell how much they vary."""
@@ -46,7 +46,7 @@ def train(model: Ngram | Gpt, sample: Sequences, tokenizer: Tokenizer, seed: int
 
 @dataclass(frozen=True)
 class Trial:
-    corpus: Corpus
+    corpus: ProxyCorpus
     model: Ngram | Gpt
     quotas: Quotas
     seed: int

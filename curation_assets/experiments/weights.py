@@ -7,20 +7,20 @@ from math import floor
 import numpy as np
 from numpy.typing import NDArray
 
-from curation_assets.experiments.lab import Variant
 from curation_assets.experiments.samples import shares_of
+from curation_assets.experiments.trainer import Variant
 from curation_assets.recipe.amounts import amount
 from curation_assets.recipe.mixture import Mixture
 from curation_assets.resources.errors import RecipeError
 from curation_assets.stages.mixture.allocation import Allocation, allocate
-from curation_assets.stages.mixture.caps import Floats
+from curation_assets.stages.mixture.supply import Floats
 
 _DIGITS = 4
 _MARGIN = 0.998  # Weights rounded to so many digits, and scaled to sum to 1, stay under the caps.
 
 
 @dataclass(frozen=True)
-class Space:
+class WeightSpace:
     """Weights are arrays in the order of `names`."""
 
     variant: Variant
@@ -49,9 +49,9 @@ class Space:
         written = self.variant.mixture.weights
         return {name: 0.0 for name in written if not written[name]} if isinstance(written, dict) else {}
 
-    @property
+    @cached_property
     def natural(self) -> Floats:
-        sizes = self._members() @ [cell.tokens * cell.copies for cell in self.variant.cells]
+        sizes = self._members @ [cell.tokens * cell.copies for cell in self.variant.cells]
         return np.asarray(sizes / sizes.sum())
 
     @cached_property
@@ -71,15 +71,18 @@ class Space:
     def _allocation(self, weights: Floats) -> Allocation:
         mixture = self.variant.mixture
         keys = {
-            "weights": self.barred | dict(zip(self.names, np.maximum(weights, 1e-6).tolist(), strict=True)),
+            "weights": self.barred
+            | dict(zip(self.names, np.maximum(weights / weights.sum(), 1e-9).tolist(), strict=True)),
             "tokens": self.budget,
             "slices": mixture.slices,
+            "quality_curve": mixture.quality_curve,
             "max_epochs": mixture.max_epochs * _MARGIN,
             "max_synthetic": mixture.max_synthetic * (_MARGIN if mixture.max_synthetic < 1 else 1),
             "redistribute": True,
         }
         return allocate(Mixture.model_validate(keys), self.variant.cells)
 
+    @cached_property
     def _members(self) -> NDArray[np.bool_]:
         allocation = self._allocation(np.ones(len(self.names)))
         homes = np.array([allocation.pools[pool].name for pool in allocation.membership[0]])
@@ -96,7 +99,7 @@ class Space:
 
     def pool_shares(self) -> Floats:
         """By pool and cell: how a pool's tokens are made up."""
-        member = self._members() * self.shares(self.natural)
+        member = self._members * self.shares(self.natural)
         return np.asarray(member / member.sum(axis=1, keepdims=True))
 
     def written(self, weights: Floats) -> dict[str, float]:

@@ -1,18 +1,22 @@
 """A `tokenizer.json`, applied so that special tokens never come from text."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import orjson
 import polars as pl
 from numpy.typing import NDArray
 
+from curation_assets.engine.artifact import Artifact
 from curation_assets.resources.errors import CurateError, RecipeError
 from curation_assets.resources.files import InputFile
+from curation_assets.resources.locations import Location
 
 Ids = NDArray[np.unsignedinteger[Any]]
 
@@ -33,18 +37,27 @@ END_OF_TEXT = (
 )
 """What model families call the token between documents. The first that a tokenizer marks as special is taken."""
 
+_BRACKETED = re.compile(r"\s*▁?(<.+>|\[.+\])\s*")
+_HTML_TAG = re.compile(
+    r"</?([abisu]|blockquote|body|caption|code|div|em|footer|h[1-6]|html|iframe|img|li|span|strong|su[bp]|table|"
+    r"t(body|foot|head|[dhr])|ul)>"
+)
+
 _BATCH = 256  # Documents encoded at once: their encodings stay in the processor's cache.
+_BATCH_BYTES = 2**21
+_WORD_EDGE = re.compile(r"(?<=\w)(?=\W)|(?<=\n)(?=\w)")
+_SEAM_CONTEXT = 1000
 
 
 @contextmanager
-def _blaming(path: Path) -> Iterator[None]:
+def _blaming(path: Location) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # tokenizers before 1.0 raises nothing narrower.
         raise RecipeError(f"{path.name} is not a tokenizer.json that can be used: {error!r}", "tokenizer") from error
 
 
-def _load(path: Path) -> tuple[dict[str, Any], Any]:
+def _load(path: Location) -> tuple[dict[str, Any], Any]:
     """The file's JSON, and the library's tokenizer for it."""
     import tokenizers
 
@@ -52,9 +65,16 @@ def _load(path: Path) -> tuple[dict[str, Any], Any]:
         definition = orjson.loads(path.read_bytes())
         if definition["model"].get("dropout"):
             definition["model"]["dropout"] = None
+        for token in definition.get("added_tokens", ()):
+            token["special"] = token.get("special") or _is_control(token["content"])
         library = tokenizers.Tokenizer.from_str(orjson.dumps(definition).decode())
         definition["model"]["vocab"] = dict(definition["model"]["vocab"])
         return definition, library
+
+
+def _is_control(token: str) -> bool:
+    """Qwen does not mark `<tool_call>` as special. Other added tokens are text: runs of spaces, words, HTML tags."""
+    return bool(_BRACKETED.fullmatch(token)) and not _HTML_TAG.fullmatch(token)
 
 
 def _special(definition: dict[str, Any]) -> list[str]:
@@ -74,23 +94,23 @@ def usual_end_of_text(special: list[str]) -> str:
     for token in END_OF_TEXT:
         if token in special:
             return token
-    raise _no_such_token("that is known to end a text", special)
+    raise no_such_token("that is known to end a text", special)
 
 
-def _no_such_token(name: str, special: list[str]) -> RecipeError:
-    advice = "name one with `tokenizer: {name: ..., end_of_text: ...}`"
+def no_such_token(name: str, special: list[str], key: str = "end_of_text") -> RecipeError:
+    advice = f"name one with `tokenizer: {{name: ..., {key}: ...}}`"
     return RecipeError(f"the tokenizer has no token {name}: {advice}. Its special ones are {special[:20]}", "tokenizer")
 
 
 class Tokenizer:
-    def __init__(self, path: Path, end_of_text: str | None = None) -> None:
+    def __init__(self, path: Location, end_of_text: str | None = None) -> None:
         import tokenizers
 
         definition, library = _load(path)
         model, special = definition["model"], _special(definition)
         found = end_of_text or usual_end_of_text(special)
         if found not in model["vocab"] and all(found != t["content"] for t in definition.get("added_tokens", ())):
-            raise _no_such_token(found, special)
+            raise no_such_token(found, special)
         library.add_special_tokens([found])
         modern = hasattr(library, "compile")
         if modern:
@@ -113,19 +133,51 @@ class Tokenizer:
         self._reserved = np.zeros(self.vocabulary_size, bool)
         self._reserved[[*{library.token_to_id(token) for token in special} - {self._unknown}, self.end_id]] = True
 
+    def id_of(self, token: str) -> int:
+        return int(self._library.token_to_id(token))
+
     def encode(self, texts: pl.Series) -> tuple[Ids, NDArray[np.int64]]:
         """The ids of all texts back to back, each text followed by the end-of-text token, and where each begins."""
-        end = np.array([self.end_id])
+        texts, end = texts.fill_null(""), np.array([self.end_id], self.dtype)
+        sizes = texts.str.len_bytes().to_numpy().astype(np.int64)
+        numbers = np.arange(len(texts)) // _BATCH + np.cumsum(sizes) // _BATCH_BYTES
         batches, lengths = [np.empty(0, self.dtype)], [0]
-        for start in range(0, len(texts), _BATCH):
-            encodings = self._encode(texts.slice(start, _BATCH).fill_null("").to_list())
-            documents = [np.from_dlpack(e.ids_dlpack) if self._modern else np.array(e.ids, int) for e in encodings]
-            if self._reserved[np.concatenate(documents)].any():
-                documents = [self._spelled_out(ids) for ids in documents]
+        for start, stop in pairwise([*np.flatnonzero(np.diff(numbers, prepend=-1)).tolist(), len(texts)]):
+            batch = texts[start:stop].to_list()
+            if sizes[start] > _BATCH_BYTES:  # Such a text always opens a batch.
+                documents = [self._long_ids(batch[0]), *self._ids(batch[1:])]
+            else:
+                documents = self._ids(batch)
             pieces = [piece for ids in documents for piece in (ids, end)]
             batches.append(np.concatenate(pieces, dtype=self.dtype, casting="unsafe"))
             lengths += [len(ids) + 1 for ids in documents]
         return np.concatenate(batches), np.cumsum(lengths)
+
+    def _ids(self, texts: list[str]) -> list[NDArray[Any]]:
+        documents = [
+            np.from_dlpack(e.ids_dlpack) if self._modern else np.array(e.ids, int) for e in self._encode(texts)
+        ]
+        if documents and self._reserved[np.concatenate(documents)].any():
+            return [self._spelled_out(ids) for ids in documents]
+        return documents
+
+    def _long_ids(self, text: str) -> Ids:
+        """The library needs 40 bytes of memory for a token, so a long text is encoded in pieces."""
+        seams = (self._seam(text, near) for near in range(_BATCH_BYTES, len(text), _BATCH_BYTES))
+        edges = pairwise([0, *filter(None, seams), len(text)])
+        return np.concatenate([self._ids([text[start:end]])[0].astype(self.dtype) for start, end in edges])
+
+    def _seam(self, text: str, near: int) -> int | None:
+        """An edge of a word at which cutting the text changes no token, as tried on the text around it."""
+        for edge in islice(_WORD_EDGE.finditer(text, near, near + _BATCH_BYTES // 2), 16):
+            before, after = (
+                text[max(edge.start() - _SEAM_CONTEXT, 0) : edge.start()],
+                text[edge.start() : edge.start() + _SEAM_CONTEXT],
+            )
+            whole, *halves = self._ids([before + after, before, after])
+            if np.array_equal(whole, np.concatenate(halves)):
+                return edge.start()
+        return None
 
     def decode(self, ids: Ids) -> str:
         return str(self._library.decode(ids.tolist(), skip_special_tokens=False))
@@ -152,32 +204,24 @@ class Tokenizer:
         return spelling
 
 
+def tokenizer_path(source: InputFile | Artifact) -> Location:
+    """The tokenizer.json of a user's file, or of a tokenizer that the recipe trained."""
+    return source.folder / "tokenizer.json" if isinstance(source, Artifact) else source.path
+
+
 @lru_cache(maxsize=2)
-def load_tokenizer(file: InputFile, end_of_text: str | None = None) -> Tokenizer:
-    return Tokenizer(file.path, end_of_text)
+def load_tokenizer(source: InputFile | Artifact, end_of_text: str | None = None) -> Tokenizer:
+    return Tokenizer(tokenizer_path(source), end_of_text)
 
 
-class Vocabulary(NamedTuple):
-    size: int
-    dtype: np.dtype[Any]
-    end_of_text: str
-    end_id: int
-
-
-def vocabulary_of(end_of_text: str, file: InputFile) -> Vocabulary:
-    tokenizer = load_tokenizer(file, end_of_text)
-    return Vocabulary(tokenizer.vocabulary_size, tokenizer.dtype, end_of_text, tokenizer.end_id)
-
-
-def token_columns(texts: pl.Series, tokenizer: Tokenizer) -> pl.DataFrame:
-    """Each text's `tokens` (a count) and `token_ids` (little-endian bytes, which read faster than lists)."""
+def token_columns(ids: Ids, offsets: NDArray[np.int64]) -> pl.DataFrame:
+    """Each document's `tokens` (a count) and `token_ids` (little-endian bytes, which read faster than lists)."""
     import pyarrow as pa
 
-    ids, offsets = tokenizer.encode(texts)
     buffers = [None, pa.py_buffer(offsets * ids.itemsize), pa.py_buffer(ids)]
     return pl.DataFrame(
         {
             "tokens": np.diff(offsets).astype(np.uint32),
-            "token_ids": pa.Array.from_buffers(pa.large_binary(), len(texts), buffers),
+            "token_ids": pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers),
         }
     )

@@ -1,25 +1,32 @@
 """The `mixture` block of a recipe."""
 
+import re
 from math import isclose, sqrt
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
 from curation_assets.recipe.amounts import Amount
-from curation_assets.recipe.settings import Name, Settings, Share
+from curation_assets.recipe.settings import Name, Settings, Share, Switch
+from curation_assets.recipe.shards import SequenceLength
 from curation_assets.recipe.sql import checked_sql
 
 
 def _checked_weights(value: object) -> object:
     if isinstance(value, str) and value not in ("natural", "uniform"):
-        raise ValueError(f"give natural, uniform, or a share for each source or slice, not '{value}'")
+        raise ValueError(f"give natural, uniform, or a share for each source, pool or slice, not '{value}'")
     return value
 
 
 Positive = Annotated[float, Field(gt=0)]
 Temperature = Annotated[float, Field(ge=0.05)]
+Sql = Annotated[str, AfterValidator(checked_sql)]
+Columns = Annotated[
+    tuple[Sql, ...], Field(min_length=1), BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
+PoolName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]*(/.+)?$")]
 Weights = Annotated[
-    dict[Name, Annotated[float, Field(ge=0)]] | Literal["natural", "uniform"], BeforeValidator(_checked_weights)
+    dict[PoolName, Annotated[float, Field(ge=0)]] | Literal["natural", "uniform"], BeforeValidator(_checked_weights)
 ]
 
 MAX_EPOCHS = 10_000
@@ -28,13 +35,33 @@ VALIDATION = "validation"
 """The phase under which held-out documents are listed."""
 
 
-class TokenizerChoice(Settings):
-    """The tokenizer. A plain string stands for its `name`."""
+class QualityCurve(Settings):
+    """Repeat a pool's best documents most, and leave out its worst, along the curve of Olmo 3."""
 
-    name: Annotated[str, Field(min_length=1)] = "openai-community/gpt2"
-    """A name on the Hugging Face hub, a tokenizer.json or its folder, or `bytes`, which is built in."""
-    end_of_text: str | None = None
-    """The token between documents. By default it is found among the special tokens."""
+    signal: Sql
+    """The signal, field or SQL expression by which documents are ranked within their pool."""
+    lower_is_better: bool | None = None
+    """By default, true only for a signal whose name ends in `_rank` or holds `perplexity`."""
+    drop: Annotated[float, Field(ge=0, le=0.95, multiple_of=0.05)] = 0.4
+    """The share of each pool's tokens, from the worst up, that is never drawn. The default is Olmo 3's."""
+    steepness: Annotated[float, Field(ge=0, le=10)] = 1
+    """How fast copies rise with rank. With 0, all that is not dropped is drawn alike."""
+    max_copies: Annotated[float, Field(ge=1)] = 7
+    """The curve is flattened until its top is under this (Olmo 3's limit), and under `max_epochs`."""
+    sources: tuple[Name, ...] = ()
+    """The sources that follow the curve. By default, all in which the signal has values."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_signal(cls, value: object) -> object:
+        return {"signal": value} if isinstance(value, str) else value
+
+    @property
+    def score(self) -> str:
+        """The SQL of a number that is higher for better documents."""
+        usual = re.fullmatch(r"\w*(_rank|perplexity\w*)", self.signal.strip(), re.IGNORECASE)
+        lower = usual if self.lower_is_better is None else self.lower_is_better
+        return f"{'-' if lower else ''}CAST(({self.signal}\n) AS DOUBLE)"
 
 
 class Phase(Settings):
@@ -52,6 +79,8 @@ class Phase(Settings):
     """The phase's temperature. If not given, the mixture's goes with the mixture's weights, and no others."""
     max_synthetic: Share | None = None
     """The phase's cap on synthetic tokens; the mixture's if not given."""
+    sequence_length: SequenceLength | None = None
+    """The length to which the phase's rows are packed; `shards.sequence_length` if not given."""
 
     @model_validator(mode="after")
     def _has_one_budget(self) -> Self:
@@ -81,19 +110,23 @@ class Mixture(Settings):
     tokens_per_parameter: Positive = 20
     """The compute-optimal ratio of Hoffmann et al. (2022)."""
     weights: Weights = "natural"
-    """Shares of tokens by source or slice, scaled to sum to 1; `natural` follows the pools' sizes."""
+    """Shares of tokens by source, pool or slice, scaled to sum to 1; `natural` follows the pools' sizes."""
     temperature: Temperature = 1
     """Weights are raised to the power 1 / temperature, so a higher one evens them out."""
-    slices: Annotated[dict[Name, Annotated[str, AfterValidator(checked_sql)]], Field(max_length=64)] = {}
+    pools: dict[Name, Columns] = {}
+    """For a source, the columns or SQL expressions that split it into a pool for each value, called `SOURCE/VALUE`."""
+    slices: Annotated[dict[Name, Sql], Field(max_length=64)] = {}
     """Named SQL conditions over signals and fields. A weighted slice takes its documents from their sources."""
     max_epochs: Annotated[float, Field(gt=0, le=MAX_EPOCHS)] = 4
-    """How often a document may be seen, over all phases. Muennighoff et al. (2023) find little loss up to 4."""
+    """How often a document may be seen in all phases and sources. Muennighoff et al. (2023) find 4 nearly free."""
     max_synthetic: Share = 1
     """The largest share of a phase that may come from sources marked `synthetic`."""
     redistribute: bool = False
     """Give what a cap denies one pool to the others, in proportion to their weights, instead of refusing."""
     upsample: dict[Annotated[int, Field(ge=1)], Annotated[int, Field(ge=1, le=1000)]] = {}
     """Copies per epoch by `cluster_size`: {2: 2, 5: 3} doubles clusters of 2 to 4 and triples larger ones."""
+    quality_curve: Switch[QualityCurve] = None
+    """Upsample by quality within each pool: the name of a signal, or a block."""
     phases: tuple[Phase, ...] = ()
     """A curriculum, in order."""
     validation: Validation | None = None
@@ -142,7 +175,7 @@ class Mixture(Settings):
         return {
             phase.name: self.model_copy(
                 update=({"temperature": 1} if phase.weights else {})
-                | phase.model_dump(exclude={"name", "share"}, exclude_none=True)
+                | phase.model_dump(exclude={"name", "share", "sequence_length"}, exclude_none=True)
                 | {"tokens": self.budget_of(phase), "parameters": None, "flops": None, "phases": ()}
             )
             for phase in self.phases

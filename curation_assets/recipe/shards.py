@@ -7,6 +7,8 @@ from pydantic import Field, model_validator
 from curation_assets.recipe.amounts import Amount
 from curation_assets.recipe.settings import Settings
 
+SequenceLength = Annotated[Amount, Field(ge=2, le=2**24)]
+
 
 class Shards(Settings):
     """The files that a trainer reads."""
@@ -16,14 +18,17 @@ class Shards(Settings):
     tokens: Amount = 100_000_000
     """The size of a shard, to the nearest document. The default is that of llm.c's FineWeb shards."""
     layout: Literal["stream", "per_source"] = "stream"
-    """One shuffled stream, or shards for each source and slice, with the weights that blend them."""
-    sequence_length: Annotated[Amount, Field(le=2**24)] | None = None
-    """Pack Parquet rows to this many tokens, instead of one document a row."""
+    """One shuffled stream, or shards for each pool, with the weights that blend them."""
+    sequence_length: SequenceLength | None = None
+    """Pack documents into rows of this many tokens. A phase may have a length of its own."""
+    packing: Literal["concatenate", "best_fit"] = "concatenate"
+    """`concatenate` cuts a document wherever a row ends. `best_fit` cuts only those that are longer than a row."""
 
     @model_validator(mode="after")
     def _fits_the_format(self) -> Self:
-        if self.sequence_length and self.format != "parquet":
-            raise ValueError(f"only parquet is packed: a {self.format} reader cuts its own sequences")
-        if self.format in ("llmc", "llm.c") and self.tokens > 1_500_000_000:
-            raise ValueError("llm.c counts a shard's tokens in 31 bits: keep tokens at 1.5B or less")
+        if self.format in ("llmc", "llm.c"):
+            if self.packing == "best_fit":
+                raise ValueError("llm.c's files are one stream without rows, so they cannot be packed")
+            if self.tokens > 1_500_000_000:
+                raise ValueError("llm.c counts a shard's tokens in 31 bits: keep tokens at 1.5B or less")
         return self

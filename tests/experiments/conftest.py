@@ -4,8 +4,8 @@ import random
 import pytest
 
 from curation_assets.experiments.ablation import ablate, variants_of
-from curation_assets.experiments.lab import open_lab
 from curation_assets.experiments.search import search
+from curation_assets.experiments.trainer import open_trainer
 from tests.prose import prose
 
 
@@ -37,26 +37,26 @@ class Study:
         )
         return self
 
-    def _in_lab(self, work, overrides, workers=0, progress=lambda *_: None):
+    def _with_trainer(self, work, overrides, workers=0, progress=lambda *_: None):
         project = self.bench.project(*overrides)
-        with open_lab(project, workers, progress) as self.lab:
+        with open_trainer(project, workers, progress) as self.trainer:
             return work(project.recipe_file)
 
     def ablate(self, *edits, set=(), **options):
-        return self._in_lab(lambda recipe: ablate(self.lab, variants_of(recipe, edits)), set, **options)
+        return self._with_trainer(lambda recipe: ablate(self.trainer, variants_of(recipe, edits)), set, **options)
 
     def search(self, *arguments, set=()):
-        return self._in_lab(lambda recipe: search(self.lab, recipe, *arguments), set)
+        return self._with_trainer(lambda recipe: search(self.trainer, recipe, *arguments), set)
 
     def trained_on(self, *overrides):
         """Every passage that a proxy could draw, as one text."""
 
         def read(recipe):
-            corpus = self.lab.build(self.lab.plan(recipe)).corpus
-            self.lab.gather(corpus)
+            corpus = self.trainer.build(self.trainer.plan(recipe)).corpus
+            self.trainer.gather(corpus)
             return corpus.tokenizer.decode(corpus.read(corpus.passages()).ids)
 
-        return self._in_lab(read, overrides)
+        return self._with_trainer(read, overrides)
 
     def spoil(self):
         """Returns the edit that compares the clean documents with a few of them, repeated, under a banner."""

@@ -1,7 +1,7 @@
 import pytest
 
 from curation_assets.experiments.ablation import variants_of
-from curation_assets.experiments.lab import PROXY_RUNS
+from curation_assets.experiments.trainer import PROXY_RUNS
 from curation_assets.resources.errors import CurateError, RecipeError
 from tests.prose import prose
 
@@ -30,7 +30,7 @@ def test_two_samples_of_one_kind_of_text_differ_by_noise(study):
 
 def test_an_edit_that_changes_no_document_trains_nothing_twice(study):
     ablation = study.ablate("sources.web.drop_if.short=length(text) < 1,length(text) < 2")
-    assert verdicts(ablation) == ["baseline", "identical"] and study.lab.trained == 3
+    assert verdicts(ablation) == ["baseline", "identical"] and study.trainer.trained == 3
     assert "the same training text" in ablation.comparison.conclusion
 
 
@@ -46,7 +46,7 @@ def test_held_out_sets_never_choose(study):
 def test_variants_share_artifacts_and_leave_the_corpus_alone(study):
     before = study.bench.run().version
     study.ablate(LENGTHS)
-    assert "web/documents" not in study.lab.computed
+    assert "web/documents" not in study.trainer.computed
     assert [version.id for version in study.bench.project().versions.all()] == [before.id]
     assert not study.bench.run().computed
     study.recipe(experiments={"seeds": 9})
@@ -66,10 +66,10 @@ def test_an_interrupted_ablation_resumes_and_gives_the_same_result(study, make_b
     with pytest.raises(KeyboardInterrupt):
         study.ablate(LENGTHS, progress=interrupt)
     resumed = study.ablate(LENGTHS)
-    assert study.lab.reused >= 2 and not study.lab.computed
+    assert study.trainer.reused >= 2 and not study.trainer.computed
     assert resumed == type(study)(make_bench()).ablate(LENGTHS, workers=pool)
     study.ablate(LENGTHS, set=["experiments.seeds=4"])
-    assert (study.lab.trained, study.lab.reused) == (2, 6)
+    assert (study.trainer.trained, study.trainer.reused) == (2, 6)
 
 
 @pytest.mark.parametrize("change", ["experiments.ngram.order=2", "experiments.tokens=5K", "web.jsonl", "test.jsonl"])
@@ -78,7 +78,7 @@ def test_whatever_changes_a_score_is_trained_again(study, change):
     if change.endswith(".jsonl"):  # The same lengths, so that only the wording tells.
         study.bench.write(change, (study.bench.path / change).read_text().replace("river", "raven"))
     study.ablate(LENGTHS, set=[change] * ("=" in change))
-    assert study.lab.trained == 6
+    assert study.trainer.trained == 6
 
 
 def test_gc_frees_the_variants_and_keeps_the_scores(study):
@@ -87,7 +87,7 @@ def test_gc_frees_the_variants_and_keeps_the_scores(study):
     assert study.json("gc", "--yes")["files"]
     assert not study.bench.run().computed
     assert study.ablate(LENGTHS) == first
-    assert "web/filtered" in study.lab.computed and not study.lab.trained
+    assert "web/filtered" in study.trainer.computed and not study.trainer.trained
 
 
 def test_a_damaged_table_is_made_again(study):
@@ -109,7 +109,7 @@ def test_it_needs_neither_shards_nor_a_corpus_as_large_as_the_real_run(study):
 
 
 def test_a_variant_that_keeps_nothing_is_named(study):
-    with pytest.raises(CurateError, match=r"on short=length\(text\) > 0: it keeps no document"):
+    with pytest.raises(CurateError, match=r"on short=length\(text\) > 0: .*no document is kept"):
         study.ablate("sources.web.drop_if.short=length(text) < 0,length(text) > 0")
 
 
@@ -143,7 +143,7 @@ def test_several_edits_give_every_combination(study):
 def test_a_wrong_call_is_refused_before_anything_is_built(study, edits, message):
     with pytest.raises(RecipeError, match=message):
         study.ablate(*edits)
-    assert not study.lab.computed
+    assert not study.trainer.computed
 
 
 def test_something_must_be_left_to_choose_by(study):

@@ -58,7 +58,7 @@ def test_the_graph_has_experiments_only_if_the_recipe_does(study):
         (["ablate", "--vary", "sources.web.pii=true,false", "--tokens", "lots"], "not a whole amount"),
         (["ablate", "--vary", "sources.web.pii=true,false", "--set", "experiments.evaluate.test=no.txt"], "no file"),
         (["mix", "search"], "two or more sources"),
-        (["mix", "search", "--method", "doremi", "--trials", 9], "--trials is for"),
+        (["mix", "search", "--method", "doremi", "--trials", 9], "are for --method regmix"),
         (["mix", "--tokens", "1B", "search"], "go after the word search"),
     ],
 )

@@ -22,7 +22,7 @@ def as_csv(rows, **options):
 def read(study, name, content, **keys):
     study.bench.write(name, content)
     study.recipe(evaluate={"set": {"path": name} | keys}).trained_on()
-    return study.lab.sets["set"].table("texts")
+    return study.trainer.sets["set"].table("texts")
 
 
 LETTERED = [[question, *choices, "ABC"[answer]] for question, choices, answer in QUESTIONS]
@@ -61,7 +61,7 @@ def test_texts_come_from_any_field_and_short_ones_are_not_scored(study):
     records = [{"problem": prose(1), "solution": prose(2)}, {"problem": "Why?", "solution": "No."}]
     records.append({"problem": prose(3), "solution": prose(4)})
     assert read(study, "a.jsonl", records, text="solution")["text"].to_list() == [prose(2), prose(4)]
-    assert study.lab.sets["set"].stats["skipped"] == 1
+    assert study.trainer.sets["set"].stats["skipped"] == 1
     assert read(study, "a.jsonl", records, text=["problem", "solution"])["text"][0] == f"{prose(1)}\n{prose(2)}"
 
 

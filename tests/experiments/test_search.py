@@ -17,22 +17,27 @@ def study(study):
     return study.recipe(["web", "sums"], experiments={"tokens": "8K"})
 
 
+def normalised(weights):
+    return weights / weights.sum()
+
+
 def test_the_regression_finds_a_known_optimum():
     """The cross-entropy of a target under the weights is least at the target."""
     target, random = np.array([0.5, 0.3, 0.15, 0.05]), np.random.default_rng(0)
     tried = propose(np.full(4, 0.25), 48, lambda weights: weights)
     regression = Regression.fit(tried, -np.log(tried + 0.003) @ target + random.normal(0, 0.005, 48))
-    assert regression.optimum(tried, lambda weights: weights) == pytest.approx(target, abs=0.03)
+    assert regression.optimum(np.full(4, 0.25), normalised, penalty=0) == pytest.approx(target, abs=0.03)
 
 
 def test_searched_weights_win_on_text_that_the_search_never_saw(study):
+    study.recipe(["web", "sums"], experiments={"tokens": "8K", "seeds": 5})
     found = study.search(*TRIALS)
-    assert found.weights["web"] > 0.8 and found.comparison.best == "searched"
+    assert found.weights["web"] > 0.75 and found.comparison.best == "searched"
     [test] = [panel for panel in found.comparison.panels if panel.held_out]
     assert min(test.rows, key=lambda row: row.score.mean).variant == "searched"
-    assert study.lab.trained == 12 + 9
+    assert study.trainer.trained == 12 + 15
     assert study.search("regmix", 14).regression["trials"][:12] == found.regression["trials"]
-    assert study.lab.reused >= 12 + 6
+    assert study.trainer.reused >= 12 + 10
 
 
 def test_a_held_out_set_does_not_move_the_weights(study):

@@ -7,7 +7,8 @@ from pydantic import ValidationError
 from curation_assets.recipe.amounts import amount, parse_amount
 from curation_assets.recipe.mixture import Mixture
 from curation_assets.resources.errors import RecipeError
-from curation_assets.stages.mixture.allocation import Cell, allocate, check_names
+from curation_assets.stages.mixture.allocation import Cell, allocate
+from curation_assets.stages.mixture.pools import check_names
 
 T = 10**12
 FRONTIER = [Cell("web", 15 * T), Cell("code", 2 * T), Cell("maths", 4 * T // 10)]

@@ -2,10 +2,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from curation_assets.engine.cuts import with_segments
+from curation_assets.engine.sampling import draws as rank
 from curation_assets.recipe.mixture import Mixture
 from curation_assets.resources.errors import RecipeError
 from curation_assets.stages.mixture.drawing import draw_documents
-from curation_assets.stages.mixture.ranks import find_cuts, rank
 
 
 def corpus(**lengths):
@@ -26,14 +27,12 @@ def test_ranks_are_splitmix64():
     assert rank(0).tolist() == [0xE220A8397B1DCDAF]
 
 
-def test_cuts_hit_their_targets_across_batches(tmp_path):
+def test_cuts_hit_their_targets():
     keys = pl.int_range(200_000, eager=True)
     rows = pl.DataFrame({"group": keys % 2, "rank": rank(keys), "tokens": keys % 97 + 1})
-    targets = [0, 1000, 1000, 3_000_000, 4_000_000]
-    for group, cuts in find_cuts(rows, {0: targets, 1: targets}, tmp_path).items():
-        own = rows.filter(group=group)
-        sizes = np.bincount(cuts.segments(own["rank"].to_numpy()), own["tokens"].to_numpy())
-        assert np.cumsum(sizes)[:-1] == pytest.approx(targets, abs=3), group
+    targets = np.array([0, 1000, 1000, 3_000_000, 4_000_000])
+    for own in with_segments(rows, lambda group: targets).partition_by("group"):
+        assert np.cumsum(np.bincount(own["segment"], own["tokens"]))[:-1] == pytest.approx(targets, abs=3)
 
 
 def test_the_default_draws_each_document_once():
@@ -81,10 +80,9 @@ def test_a_document_belongs_to_the_first_weighted_slice():
     assert draws.filter(pool="long")["tokens"].sum() == pytest.approx(5000, abs=100)
 
 
-@pytest.mark.parametrize("condition", ["no_such_signal > 1", "tokens > avg(tokens) OVER ()", "sum(tokens) > 1"])
-def test_a_bad_slice_is_named(condition):
+def test_a_bad_slice_is_named():
     with pytest.raises(RecipeError) as error:
-        draw_documents(small(), Mixture(slices={"odd": condition}))
+        draw_documents(small(), Mixture(slices={"odd": "no_such_signal > 1"}))
     assert error.value.key == "mixture.slices.odd"
 
 

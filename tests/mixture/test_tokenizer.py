@@ -28,7 +28,7 @@ def tokenizer(tmp_path):
 
 
 def encoded(tokenizer, texts):
-    columns = token_columns(pl.Series(texts, dtype=pl.String), tokenizer)
+    columns = token_columns(*tokenizer.encode(pl.Series(texts, dtype=pl.String)))
     documents = [np.frombuffer(ids, tokenizer.dtype) for ids in columns["token_ids"]]
     assert columns["tokens"].to_list() == [len(ids) for ids in documents]
     assert all(np.flatnonzero(ids == tokenizer.end_id).tolist() == [len(ids) - 1] for ids in documents)
@@ -77,9 +77,9 @@ def test_an_end_of_text_token_with_no_other_spelling_is_an_error(tokenizer):
 def test_the_width_follows_the_largest_id(tokenizer, last, width):
     model = json.loads(BYTES.read_text())["model"]
     model["vocab"] |= {f"unused{id}": id for id in range(256, last - 1)}
-    wide = tokenizer(model=model, added_tokens=[added(last - 1, "<|endoftext|>"), added(last, "<rare>", special=False)])
+    wide = tokenizer(model=model, added_tokens=[added(last - 1, "<|endoftext|>"), added(last, "rare", special=False)])
     assert wide.dtype.itemsize == width
-    assert encoded(wide, ["a<rare>"])[0].tolist() == [97, last]
+    assert encoded(wide, ["arare"])[0].tolist() == [97, last]
 
 
 def test_the_end_of_text_token_is_found_or_named(tokenizer):

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from curation_assets.stages.shards.positions import scan_positions
+from curation_assets.stages.shards.positions import shard_positions
 from curation_assets.stages.shards.reading import ShardReader
 
 
@@ -38,7 +38,10 @@ def decoded():
     """A folder's positions, in order, with each document's text as the shard file has it."""
 
     def read(folder):
-        reader, rows = ShardReader(folder), scan_positions(folder).collect().to_dicts()
+        reader = ShardReader(folder)
+        rows = [
+            row for shard in reader.manifest["shards"] for row in shard_positions(folder, shard["shard"]).to_dicts()
+        ]
         shards = [reader.ids(shard["shard"], 0, shard["tokens"]) for shard in reader.manifest["shards"]]
         for row in rows:
             ids = shards[row["shard"]][row["offset"] :][: row["tokens"]].tolist()

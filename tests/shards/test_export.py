@@ -117,8 +117,9 @@ def test_a_failed_export_leaves_the_destination_as_it_was(project):
 
 def test_an_empty_corpus_is_not_exported(bench):
     bench.source(["a"], drop_if={"all": "true"}).run()
-    result = exported(bench)
-    assert (result.exit_code, "nothing to export" in result.stderr) == (1, True)
+    assert exported(bench).exit_code
+    result = exported(bench, "--version", "latest")
+    assert (result.exit_code, "a run that failed" in result.stderr, (bench.path / "out").exists()) == (1, True, False)
 
 
 def test_what_was_since_taken_down_is_not_exported(bench):

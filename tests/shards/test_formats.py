@@ -6,15 +6,19 @@ import polars as pl
 import pytest
 
 from curation_assets.stages.shards import formats
-from curation_assets.stages.shards.formats import FORMATS, Encoding, read_ids
+from curation_assets.stages.shards.formats import FORMATS, Block, Encoding, read_ids
 from curation_assets.stages.shards.manifest import read_manifest
 
 WIDE = Encoding("name", np.dtype("<u4"), end_id=5)
 
 
 def blocks(*documents):
+    offsets = np.cumsum([0, *map(len, documents)])
     return [
-        (pl.DataFrame({"key": [key], "source": "web", "tokens": len(ids)}), np.array(ids, "<u4"))
+        Block(
+            pl.DataFrame({"key": [key], "source": "web", "tokens": len(ids), "offset": offsets[key]}),
+            np.array(ids, "<u4"),
+        )
         for key, ids in enumerate(documents)
     ]
 
@@ -37,8 +41,8 @@ def test_megatron(tmp_path):
 
 
 def test_offsets_keep_rising_past_32_bits(tmp_path):
-    lengths = pl.DataFrame({"tokens": [2**30] * 6}, {"tokens": pl.UInt32})
-    formats.write_megatron(tmp_path / "x.bin", [(lengths, np.empty(0, "<u4"))], WIDE)
+    lengths = pl.DataFrame({"tokens": [2**30] * 6, "offset": 0}, {"tokens": pl.UInt32, "offset": pl.Int64})
+    formats.write_megatron(tmp_path / "x.bin", [Block(lengths, np.empty(0, "<u4"))], WIDE)
     assert np.fromfile(tmp_path / "x.idx", "<i8", 6, offset=58).tolist() == [i * 2**32 for i in range(6)]
 
 

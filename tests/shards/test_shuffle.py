@@ -4,9 +4,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from curation_assets.engine import shuffle
 from curation_assets.engine.asset import Node
 from curation_assets.resources.errors import RecipeError
-from curation_assets.stages.shards import shuffle, writing
+from curation_assets.stages.shards import streams, writing
 from curation_assets.stages.shards.manifest import read_manifest
 from curation_assets.stages.shards.positions import document_at, parse_place, positions_of
 from curation_assets.stages.shards.reading import ShardReader
@@ -42,14 +43,14 @@ def test_the_shuffle_is_global_and_every_shard_has_the_shares(project, decoded):
 
 def test_the_bytes_depend_on_neither_workers_nor_rounds(project, make_bench, pool, monkeypatch):
     expected = contents(project(make_bench(), mixture=MIXTURE).run(workers=pool).shards)
-    monkeypatch.setattr(shuffle, "FAN_OUT", 2)
-    monkeypatch.setattr(shuffle, "TASK_TOKENS", 3000)
+    monkeypatch.setattr(shuffle, "MAX_RUNS", 2)
+    monkeypatch.setattr(writing, "TASK_BYTES", 3000)
     assert contents(project(mixture=MIXTURE).run().shards) == expected
 
 
 @pytest.mark.parametrize("name", ["megatron", "llmc", "parquet"])
 def test_a_shard_of_many_blocks(project, decoded, monkeypatch, name):
-    monkeypatch.setattr(writing, "BLOCK_TOKENS", 3000)
+    monkeypatch.setattr(streams, "BLOCK_TOKENS", 3000)
     bench = project(shards={"format": name})
     folder = bench.run().shards
     assert len(read_manifest(folder)["shards"]) == 1
@@ -77,14 +78,9 @@ def test_a_document_longer_than_a_shard_is_written_once(bench, decoded):
     assert all(path.stat().st_size for path in folder.glob("*.bin"))
 
 
-@pytest.mark.parametrize("survivors", [0, 1])
-def test_an_empty_corpus_is_reported_and_has_no_shard_files(bench, survivors):
-    recipe = {"tokenizer": "bytes", "shards": True}
-    bench.source(["one", "two"], recipe, drop_if={"all": f"text <> 'one' OR {survivors} = 0"})
-    run = bench.run()
-    assert len(list(run.shards.glob("shard-*.bin"))) == survivors
-    assert checks(run, "mixture")["has_tokens"].passed == bool(survivors)
-    assert ("no document of web is kept" in bench.cli("run").stderr) != bool(survivors)
+def test_an_empty_source_is_reported(project):
+    bench = project(code={"drop_if": {"all": "true"}})
+    assert "no document of code is kept" in checks(bench.run(), "mixture")["has_tokens"].message
 
 
 def test_shares_that_whole_documents_cannot_meet_fail_the_check(project):

@@ -1,33 +1,27 @@
 """The arithmetic of a mixture: how many tokens each pool gives in each phase. It needs sizes, not documents."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from curation_assets.engine.cuts import Counts
 from curation_assets.recipe.mixture import Mixture
-from curation_assets.resources.errors import RecipeError, nearest
-from curation_assets.stages.mixture.caps import Demand, Floats, ratio, within_caps
+from curation_assets.resources.errors import RecipeError
+from curation_assets.stages.mixture.caps import Demand, within_caps
+from curation_assets.stages.mixture.pools import Cell, check_values, pools_of, weights_of
+from curation_assets.stages.mixture.supply import TIERS, UNRANKED, Floats, Supply, ratio
+
+__all__ = ["Allocation", "Cell", "Pool", "allocate", "allocate_uncapped", "loops_of"]
 
 REPETITION_DECAY = 15.387756
 """R* of Muennighoff et al. (2023): the repetitions after which one more is worth 1/e of fresh data."""
 
 
 @dataclass(frozen=True)
-class Cell:
-    """Documents that no phase tells apart, and that are therefore always repeated alike."""
-
-    source: str
-    tokens: int
-    slices: tuple[str, ...] = ()
-    copies: int = 1
-    synthetic: bool = False
-
-
-@dataclass(frozen=True)
 class Pool:
-    """What a source or slice gives to one phase."""
+    """What a source, a part of one or a slice gives to one phase."""
 
     phase: str
     name: str
@@ -37,107 +31,107 @@ class Pool:
     share: float
     tokens: int
     epochs: float
+    """How often the phase sees the pool's documents, here and as copies in other sources."""
     peak_epochs: float
-    """Of the pool's most repeated documents, earlier phases included."""
+    """The same for the pool's most repeated documents, earlier phases included."""
     effective_tokens: int
+    curve: tuple[float | None, ...] = ()
+    """With a quality curve, the epochs of each tier from the worst up, or None for an empty tier."""
 
 
 @dataclass(frozen=True)
 class Allocation:
     pools: list[Pool]
-    membership: NDArray[np.int64]
+    membership: Counts
     """By phase and cell: the index in `pools`."""
     epochs: Floats
-    """By phase and cell: the epochs reached at the end of the phase."""
+    """By phase and cell: the epochs drawn from the cell by the end of the phase."""
 
 
-def effective_tokens(unique: Floats, epochs: Floats) -> Floats:
-    """The amount of fresh data that `epochs` passes over `unique` tokens are worth."""
-    repeated = -REPETITION_DECAY * np.expm1(-np.maximum(epochs - 1, 0) / REPETITION_DECAY)
-    return unique * (np.minimum(epochs, 1) + repeated)
-
-
-def check_names(mixture: Mixture, sources: Collection[str]) -> None:
-    """Refuse a weight that names nothing, and a slice that hides a source."""
-    for name in sorted(mixture.slices.keys() & set(sources)):
-        raise RecipeError(f"the slice {name} has the name of a source", f"mixture.slices.{name}")
-    pools = [*sources, *mixture.slices]
-    blocks = [("weights", mixture.weights, pools)]
-    blocks += [(f"phases.{i}.weights", phase.weights or {}, pools) for i, phase in enumerate(mixture.phases)]
-    if mixture.validation and isinstance(mixture.validation.share, dict):
-        blocks.append(("validation.share", mixture.validation.share, list(sources)))
-    for key, block, known in blocks:
-        for name in block if isinstance(block, dict) else ():
-            if name not in known:
-                raise RecipeError(f"no pool is called '{name}'; {nearest(name, known)}", f"mixture.{key}.{name}")
+def loops_of(cells: Sequence[Cell]) -> Counts:
+    """Each cell's loop: the documents that it draws in turn. Cells that hold the same documents share one."""
+    index: dict[tuple[int, int], int] = {}
+    loops = [index.setdefault((cell.shared, 0 if cell.shared else i), len(index)) for i, cell in enumerate(cells)]
+    return np.array(loops, np.int64)
 
 
 def allocate(mixture: Mixture, cells: Sequence[Cell]) -> Allocation:
     """Share out each phase's budget, or refuse with the choices that would fit."""
+    check_values(mixture, cells)
     tokens = np.array([cell.tokens for cell in cells], float)
     copies = np.array([cell.copies if cell.tokens else 0 for cell in cells], float)
+    tiers, loops = np.array([cell.tier for cell in cells], np.int64), loops_of(cells)
     synthetic = np.array([cell.synthetic for cell in cells], bool)
+
+    def with_copies(epochs: Floats) -> Floats:
+        return np.bincount(loops, epochs)[loops].astype(float)
+
     pools: list[Pool] = []
     membership, reached = [], [np.zeros(len(cells))]
-    for phase, settings in mixture.curriculum().items():
-        names, home = _pools(settings, cells)
-        member = (home == np.arange(len(names))[:, None]) & (tokens > 0)
-        size = member @ (tokens * copies)
-        weights = _weights(settings, names, size)
-        budget = settings.budget or _longest_single_pass(weights, size)
+    for name, phase in mixture.curriculum().items():
+        names, home = pools_of(phase, cells)
+        seen = with_copies(reached[-1])
+        supply = Supply(phase, len(names), home, tokens, copies, tiers, np.maximum(phase.max_epochs - seen, 0))
+        size = supply.by_pool(tokens * copies)
+        weights = weights_of(phase, names, size)
+        budget = phase.budget or _longest_single_pass(weights, size)
         if not budget and size.any():
             raise RecipeError("every source or slice with a weight is empty", "mixture.weights")
 
-        passes_left = ratio(np.maximum(settings.max_epochs - reached[-1], 0), copies)
-        demand = Demand(
+        # Cells that hold the same documents divide what the cap leaves them, in proportion to what they ask for.
+        asked = supply.uncapped_epochs(weights * budget)
+        supply = replace(supply, left=supply.left * ratio(asked, with_copies(asked)))
+        needed = supply.highest((seen + with_copies(asked)) * (asked > 0))
+        demand = Demand(names, weights, budget, size, needed, supply, tokens * synthetic)
+        drawn = within_caps(demand, name if mixture.phases else None) if budget else np.zeros(len(names))
+
+        own = supply.epochs(drawn)
+        together, unique = with_copies(own), supply.by_pool(tokens)
+        worth = tokens * (_worth(seen + together) - _worth(seen)) * ratio(own, together)
+        columns = zip(
             names,
-            weights,
-            budget,
-            size,
-            room=size * np.where(member, passes_left, settings.max_epochs).min(axis=1, initial=settings.max_epochs),
-            epochs=(member * (reached[-1] + ratio(weights * budget, size)[home] * copies)).max(axis=1, initial=0),
-            synthetic=ratio(member @ (tokens * copies * synthetic), size),
+            np.rint(unique).astype(np.int64).tolist(),
+            weights.tolist(),
+            (drawn / (budget or 1)).tolist(),
+            np.rint(drawn).astype(np.int64).tolist(),
+            ratio(drawn + supply.by_pool(tokens * (together - own) * (own > 0)), unique).tolist(),
+            supply.highest(seen + together).tolist(),
+            np.rint(supply.by_pool(worth)).astype(np.int64).tolist(),
+            _curves(supply, own),
+            strict=True,
         )
-        drawn = within_caps(demand, settings, phase if mixture.phases else None) if budget else np.zeros(len(names))
-        after = reached[-1] + ratio(drawn, size)[home] * copies
-        gained = member @ (effective_tokens(tokens, after) - effective_tokens(tokens, reached[-1]))
         membership.append(len(pools) + home)
-        reached.append(after)
-        pools += [
-            Pool(
-                phase,
-                name,
-                pool_tokens=round(member[i] @ tokens),
-                weight=float(weights[i]),
-                share=float(drawn[i] / (budget or 1)),
-                tokens=round(drawn[i]),
-                epochs=float(drawn[i] / (member[i] @ tokens or 1)),
-                peak_epochs=float(after[member[i]].max(initial=0)),
-                effective_tokens=round(gained[i]),
-            )
-            for i, name in enumerate(names)
-        ]
+        reached.append(reached[-1] + own)
+        pools += [Pool(name, *values) for values in columns]
     return Allocation(pools, np.array(membership), np.array(reached[1:]))
 
 
-def _pools(settings: Mixture, cells: Sequence[Cell]) -> tuple[list[str], NDArray[np.int64]]:
-    """A phase's pools, and each cell's: the first slice of the phase that holds it, or else its source."""
-    named = settings.weights if isinstance(settings.weights, dict) else settings.slices
-    slices = [name for name in settings.slices if name in named]
-    homes = [next((name for name in slices if name in cell.slices), cell.source) for cell in cells]
-    names = sorted({*homes, *named})
-    return names, np.array([names.index(name) for name in homes], np.int64)
-
-
-def _weights(settings: Mixture, names: list[str], size: Floats) -> Floats:
-    if isinstance(settings.weights, dict):
-        weights = np.array([settings.weights.get(name, 0) for name in names], float)
-    else:
-        weights = size if settings.weights == "natural" else np.sign(size)
-    weights = ratio(weights, weights.max(initial=0)) ** (1 / settings.temperature)
-    return ratio(weights, weights.sum())
+def allocate_uncapped(mixture: Mixture, cells: Sequence[Cell]) -> Allocation:
+    """The mixture's allocation, or if its caps refuse it, the one that its weights ask for."""
+    try:
+        return allocate(mixture, cells)
+    except RecipeError:
+        phases = tuple(phase.model_copy(update={"max_synthetic": None}) for phase in mixture.phases)
+        with suppress(RecipeError):
+            return allocate(
+                mixture.model_copy(update={"max_epochs": 1e30, "max_synthetic": 1, "phases": phases}), cells
+            )
+        raise
 
 
 def _longest_single_pass(weights: Floats, size: Floats) -> float:
     drawn = size * weights > 0
     return float(min(size[drawn] / weights[drawn], default=0))
+
+
+def _worth(epochs: Floats) -> Floats:
+    """The passes over fresh data that so many passes over the same data are worth."""
+    return np.minimum(epochs, 1) - REPETITION_DECAY * np.expm1(-np.maximum(epochs - 1, 0) / REPETITION_DECAY)
+
+
+def _curves(supply: Supply, epochs: Floats) -> list[tuple[float | None, ...]]:
+    ranked = supply.tier != UNRANKED
+    places, tokens = (supply.home * TIERS + supply.tier)[ranked], supply.tokens[ranked]
+    held, drawn = (np.bincount(places, values, supply.pools * TIERS) for values in (tokens, tokens * epochs[ranked]))
+    steps = np.where(held > 0, ratio(drawn, held).round(4).astype(object), None).reshape(-1, TIERS).tolist()
+    return [tuple(own) if own.count(None) < TIERS else () for own in steps]

@@ -1,132 +1,112 @@
 """Which documents a mixture draws, and how often.
 
-A cell's documents, in order of rank, form a loop. Each phase carries on where the last one stopped, so the
-documents of a cell are never more than one epoch apart.
+A cell's documents, in order of rank, form a loop. Each phase carries on where the last one stopped, so the documents
+of a cell are never more than one epoch apart. Cells that hold the same documents take turns on one loop.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from curation_assets.engine.expressions import evaluate
+from curation_assets.engine.cuts import Counts, interleaved, with_segments
+from curation_assets.engine.sampling import draws
 from curation_assets.recipe.mixture import Mixture
-from curation_assets.stages.mixture.allocation import Allocation, Cell, allocate
-from curation_assets.stages.mixture.ranks import NO_CUTS, Counts, Cuts, find_cuts, rank
+from curation_assets.stages.mixture.allocation import Allocation, Cell, allocate, loops_of
+from curation_assets.stages.mixture.cells import CELL, CellRules, cell_sizes, cells_of, tier_bounds, with_tiers
 
-CELL = ["source", "slices", "copies"]
+CANDIDATES = pl.Schema(
+    {"group": pl.UInt32, "rank": pl.UInt64, "tokens": pl.UInt32, "key": pl.Int64, "unit": pl.Int64}
+    | {"cell": pl.UInt32, "part": pl.UInt32}
+)
+"""One row for each document that may be drawn. `group` is its loop, and `rank` its place there."""
 
-DRAWS = pl.Schema({"key": pl.Int64, "tokens": pl.UInt32, "epoch": pl.UInt32, "group": pl.UInt32, "rank": pl.UInt64})
-"""One row for each time that a document is drawn. `group` is its pool's index, `rank` its place in that pool."""
-
-
-def classify(documents: pl.DataFrame, mixture: Mixture, field_types: Mapping[str, Any] = {}) -> pl.DataFrame:
-    """Each document's key, tokens and cell. `documents` has key, source, tokens and whatever the slices name."""
-    copies = pl.lit(1)
-    if "cluster_size" in documents.columns:
-        for size, count in sorted(mixture.upsample.items()):
-            copies = pl.when(pl.col("cluster_size").fill_null(1) >= size).then(count).otherwise(copies)
-    bits = np.zeros(len(documents), np.uint64)
-    if mixture.slices:
-        # WHERE refuses aggregates and windows, which would see one part and not the corpus.
-        tests = {f"mixture.slices.{name}": f"EXISTS (SELECT 1 WHERE ({sql}\n))" for name, sql in mixture.slices.items()}
-        matches = documents.select("key").join(evaluate(documents, field_types, tests), "key", maintain_order="left")
-        for bit, name in enumerate(tests):
-            bits |= matches[name].to_numpy().astype(np.uint64) << np.uint64(bit)
-    return documents.with_columns(slices=pl.Series(bits), copies=copies.cast(pl.UInt32)).select(
-        "key", pl.col("tokens").cast(pl.UInt32), pl.col("source").cast(pl.String), "slices", "copies"
-    )
+DRAWS = pl.Schema(
+    {"group": pl.UInt32, "rank": pl.UInt64, "tokens": pl.UInt32, "key": pl.Int64, "epoch": pl.UInt32, "part": pl.UInt32}
+)
+"""One row for each time that a document is drawn. `group` is its pool's index, and `rank` its place in that pool."""
 
 
-def cell_sizes(classified: pl.DataFrame) -> pl.DataFrame:
-    """The tokens of each cell. Applied to the stacked results of parts, it gives the corpus's."""
-    return classified.group_by(CELL).agg(pl.col("tokens").cast(pl.Int64).sum()).sort(CELL)
+def candidates(classified: pl.DataFrame, index: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """The `CANDIDATES` of classified documents. The `index` has the `cell` and `group` of each value of `CELL`."""
+    rows = classified.join(index, list(CELL), maintain_order="left")
+    ranked_by = rows.select(pl.when(pl.col("shared") != 0).then("origin").otherwise("unit")).to_series()
+    return rows.with_columns(rank=draws(seed, ranked_by)).select(*CANDIDATES).cast(CANDIDATES)
 
 
-def cells_of(sizes: pl.DataFrame, mixture: Mixture, synthetic: Collection[str] = ()) -> list[Cell]:
-    names = list(mixture.slices)
-    return [
-        Cell(source, tokens, tuple(n for bit, n in enumerate(names) if bits >> bit & 1), copies, source in synthetic)
-        for source, bits, copies, tokens in sizes.iter_rows()
-    ]
-
-
-def ranked(classified: pl.DataFrame, sizes: pl.DataFrame, seed: int) -> pl.DataFrame:
-    """Each document's key, tokens, cell index (`group`) and rank in its cell."""
-    indexed = classified.join(sizes.select(CELL).with_row_index("group"), CELL, maintain_order="left")
-    return indexed.select("key", "tokens", "group", rank=pl.Series(rank(seed, indexed["key"])))
-
-
-@dataclass(frozen=True)
-class Selection:
-    """All that a part needs to draw its documents. The arrays are by phase and cell."""
-
-    seed: int
-    pools: Counts
-    whole_epochs: Counts
-    partial_segments: Counts
-    """How many segments of the cell's cuts have been seen once more."""
-    cuts: dict[int, Cuts]
-
-    def draws(self, documents: pl.DataFrame) -> pl.DataFrame:
-        """The `DRAWS` of `ranked` documents."""
-        cell, ranks = documents["group"].to_numpy(), documents["rank"].to_numpy()
-        segment = np.zeros(len(documents), np.int64)
-        for group in np.unique(cell).tolist():
-            segment[cell == group] = self.cuts.get(group, NO_CUTS).segments(ranks[cell == group])
-        seen = self.whole_epochs[:, cell] + (segment < self.partial_segments[:, cell])
-        before = np.vstack([np.zeros_like(segment), seen[:-1]])
-        drawn = pl.concat(
-            documents.select("key", "tokens", epoch=pl.int_ranges(pl.Series(start), pl.Series(end)))
-            .with_columns(group=pl.Series(pools[cell]))
-            .filter(pl.Series(end > start))
-            .explode("epoch")
-            for start, end, pools in zip(before, seen, self.pools, strict=True)
-        )
-        return with_order(drawn, self.seed)
+def cell_index(sizes: pl.DataFrame, cells: Sequence[Cell]) -> pl.DataFrame:
+    return sizes.select(*CELL).with_row_index("cell").with_columns(group=loops_of(cells))
 
 
 def with_order(drawn: pl.DataFrame, seed: int) -> pl.DataFrame:
-    return drawn.with_columns(rank=pl.Series(rank(seed, drawn["key"], drawn["epoch"]))).select(*DRAWS).cast(DRAWS)
+    """The files of a joined repository get the same rank, which keeps them together in the shards."""
+    return drawn.with_columns(rank=draws(seed, drawn["unit"], drawn["epoch"])).select(*DRAWS).cast(DRAWS)
 
 
-def select(
-    allocation: Allocation, sizes: pl.DataFrame, documents: pl.DataFrame | Sequence[Path], seed: int, spill: Path
-) -> Selection:
-    """Find where each fractional epoch ends among the `ranked` documents."""
-    tokens = sizes["tokens"].to_numpy()
-    whole, rest = np.divmod(np.rint(allocation.epochs * tokens).astype(np.int64), np.maximum(tokens, 1))
-    targets = {cell: np.unique(ends[ends > 0]).tolist() for cell, ends in enumerate(rest.T)}
-    partial = np.zeros_like(rest)
-    for cell, ends in targets.items():
-        partial[:, cell] = np.searchsorted(ends, rest[:, cell], "right")
-    return Selection(seed, allocation.membership, whole, partial, find_cuts(documents, targets, spill))
+@dataclass(frozen=True)
+class Turns:
+    """Where on its loop each cell's turn in each phase starts and ends. The arrays are by edge, phase and cell."""
 
+    seed: int
+    pools: Counts
+    """By phase and cell, the pool that draws."""
+    whole_epochs: Counts
+    segments: Counts
+    """How many of the loop's segments have been passed once more."""
+    cuts: list[Counts]
+    """For each loop, the tokens at which a turn ends within an epoch."""
 
-def interleaved(draws: pl.DataFrame) -> pl.DataFrame:
-    """Draws in order of rank within each pool, with the pools spread evenly, so that any stretch has their shares."""
-    tokens = pl.col("tokens").cast(pl.Int64)
-    middle = ((tokens.cum_sum() - tokens / 2) / tokens.sum()).over("group")
-    return draws.sort("rank", "key").sort(middle, maintain_order=True)
+    @classmethod
+    def of(cls, allocation: Allocation, cells: Sequence[Cell], seed: int) -> "Turns":
+        loops = loops_of(cells)
+        loop_tokens = np.bincount(loops, [cell.tokens for cell in cells]).astype(np.int64)[loops]
+        lengths = np.diff(np.rint(allocation.epochs * loop_tokens).astype(np.int64), axis=0, prepend=0)
+        turns = pl.DataFrame({"loop": np.tile(loops, len(lengths)), "length": lengths.ravel()})
+        ends = turns.select(pl.col("length").cum_sum().over("loop")).to_numpy().reshape(lengths.shape)
+        whole, rest = np.divmod(np.array([ends - lengths, ends]), np.maximum(loop_tokens, 1))
+
+        segments, cuts = np.zeros_like(rest), []
+        for members in np.split(np.argsort(loops, kind="stable"), np.cumsum(np.bincount(loops))[:-1]):
+            own = rest[:, :, members]
+            cuts.append(np.unique(own[own > 0]))
+            segments[:, :, members] = np.searchsorted(cuts[-1], own, "right")
+        return cls(seed, allocation.membership, whole, segments, cuts)
+
+    def targets(self, loop: int) -> Counts:
+        return self.cuts[loop] if loop < len(self.cuts) else np.empty(0, np.int64)
+
+    def draws(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The `DRAWS` of `CANDIDATES` that have their `segment`."""
+        cell, segment = rows["cell"].to_numpy(), rows["segment"].to_numpy()
+        before, drawn = np.zeros(len(rows), np.int64), []
+        for phase, pools in enumerate(self.pools):
+            start, end = self.whole_epochs[:, phase, cell] + (segment < self.segments[:, phase, cell])
+            times = end - start
+            repeated = np.repeat(np.arange(len(rows)), times)
+            epochs = np.arange(len(repeated)) + (before - np.cumsum(times) + times)[repeated]
+            drawn.append(with_order(rows[repeated].with_columns(epoch=epochs, group=pools[cell[repeated]]), self.seed))
+            before += times
+        return pl.concat(drawn)
 
 
 def draw_documents(documents: pl.DataFrame, mixture: Mixture, synthetic: Collection[str] = ()) -> pl.DataFrame:
     """A whole mixture in memory: key, tokens, epoch, phase and pool of each draw, shuffled, phase after phase.
 
-    `documents` is as for `classify`. The same documents are drawn as by the `mixture` asset; none is held out.
+    `documents` has `key`, `source`, `tokens`, and the columns that the mixture names. None is held out.
     """
-    classified = classify(documents, mixture)
+    rules = CellRules.of(mixture)
+    classified = pl.concat(rules.classify(own, str(source)) for (source,), own in documents.group_by("source"))
+    bounds = tier_bounds(classified.drop_nulls("score").with_columns(weight="tokens"))
+    classified = with_tiers(classified, bounds).with_columns(origin="key", part=0)
     sizes = cell_sizes(classified)
-    allocation = allocate(mixture, cells_of(sizes, mixture, synthetic))
-    candidates = ranked(classified, sizes, mixture.seed)
-    with TemporaryDirectory() as spill:
-        draws = select(allocation, sizes, candidates, mixture.seed, Path(spill)).draws(candidates)
-    draws = draws.with_columns(
-        phase=pl.Series([pool.phase for pool in allocation.pools], dtype=pl.String).gather(draws["group"]),
-        pool=pl.Series([pool.name for pool in allocation.pools], dtype=pl.String).gather(draws["group"]),
+    cells = cells_of(sizes, mixture, synthetic)
+    allocation = allocate(mixture, cells)
+    turns = Turns.of(allocation, cells, mixture.seed)
+    drawn = turns.draws(with_segments(candidates(classified, cell_index(sizes, cells), mixture.seed), turns.targets))
+    drawn = drawn.with_columns(
+        phase=pl.Series([pool.phase for pool in allocation.pools], dtype=pl.String).gather(drawn["group"]),
+        pool=pl.Series([pool.name for pool in allocation.pools], dtype=pl.String).gather(drawn["group"]),
     )
-    return pl.concat(interleaved(draws.filter(phase=phase)) for phase in mixture.curriculum()).drop("group", "rank")
+    ordered = pl.concat(interleaved(drawn.filter(phase=phase)) for phase in mixture.curriculum())
+    return ordered.select("key", "tokens", "epoch", "phase", "pool")

@@ -5,56 +5,82 @@ import struct
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from curation_assets.models.tokenizer import Ids
 from curation_assets.recipe.amounts import amount
+from curation_assets.resources import locations
+from curation_assets.resources.locations import Location
 
-Blocks = Iterable[tuple[pl.DataFrame, Ids]]
-"""A shard in pieces: documents (key, source, tokens), and their ids with an end-of-text token after each."""
+BOUNDS = ".bounds"
+"""The suffix of the file that holds the document bounds of packed Megatron rows."""
+
+
+class Block(NamedTuple):
+    """A part of a shard. With best-fit packing it is whole rows, and a cut document is listed piece by piece."""
+
+    documents: pl.DataFrame
+    """Each one's `key`, `source`, `tokens` and `offset` in the shard."""
+    ids: Ids
+
+
+Blocks = Iterable[Block]
 
 
 @dataclass(frozen=True)
 class Encoding:
-    tokenizer: str
+    hub_name: str | None
+    """The tokenizer's name, if the Hugging Face hub has it under one."""
     dtype: np.dtype[Any]
     end_id: int
     sequence_length: int | None = None
+    best_fit: bool = False
+    separator_id: int = 0
+    """What stands between the files of a joined repository."""
+    newline_id: int | None = None
+    """What stands in for their begin-of-text tokens, if documents have those."""
 
 
-def _write_ids(path: Path, blocks: Blocks, header: bytes = b"") -> pl.DataFrame:
-    documents = []
+def _write_ids(path: Path, blocks: Blocks, header: bytes = b"") -> tuple[pl.DataFrame, int]:
+    """Return the documents with their `end`, and the tokens written, padding included."""
+    documents, length = [], 0
     with path.open("wb") as file:
         file.write(header)
-        for block, ids in blocks:
-            file.write(ids.data)
-            documents.append(block)
-    return pl.concat(documents).with_columns(end=pl.col("tokens").cast(pl.Int64).cum_sum())
+        for block in blocks:
+            file.write(block.ids.data)
+            documents.append(block.documents)
+            length += len(block.ids)
+    return pl.concat(documents).with_columns(end=pl.col("offset") + pl.col("tokens")), length
 
 
 def write_megatron(path: Path, blocks: Blocks, encoding: Encoding) -> None:
-    documents = _write_ids(path, blocks)
-    lengths, count, width = documents["tokens"].to_numpy(), len(documents), encoding.dtype.itemsize
+    documents, length = _write_ids(path, blocks)
+    sizes, width = documents["tokens"].to_numpy().astype(np.int64), encoding.dtype.itemsize
+    if row := encoding.sequence_length:  # Megatron shuffles sequences, so each row must be one.
+        sizes = np.full(length // row, row)
+        path.with_suffix(BOUNDS).write_bytes(documents["offset", "end"].to_numpy().astype("<i8").tobytes())
     with path.with_suffix(".idx").open("wb") as index:
-        index.write(struct.pack("<9sQBQQ", b"MMIDIDX", 1, {2: 8, 4: 4}[width], count, count + 1))  # uint16 or int32
-        index.write(lengths.astype("<i4").data)
-        index.write(((documents["end"].to_numpy() - lengths) * width).astype("<i8").data)
-        index.write(np.arange(count + 1, dtype="<i8").data)
+        kind = {2: 8, 4: 4}[width]  # These are its codes for uint16 and int32.
+        index.write(struct.pack("<9sQBQQ", b"MMIDIDX", 1, kind, len(sizes), len(sizes) + 1))
+        index.write(sizes.astype("<i4").data)
+        index.write(((np.cumsum(sizes) - sizes) * width).astype("<i8").data)
+        index.write(np.arange(len(sizes) + 1, dtype="<i8").data)
 
 
 def write_nanotron(path: Path, blocks: Blocks, encoding: Encoding) -> None:
-    ends = _write_ids(path, blocks)["end"].to_numpy()
+    documents, length = _write_ids(path, blocks)
+    ends = np.union1d(documents["end"], np.append(documents["offset"][1:], length))  # Padding counts as a document.
     path.with_suffix(".ds.index").write_bytes(ends.astype("<u8").data)
-    metadata = f"{encoding.tokenizer}|{encoding.dtype.itemsize}\n{ends[-1]}\n{amount(int(ends[-1]))}"
-    path.with_suffix(".ds.metadata").write_bytes(metadata.encode())
+    # nanotron passes the name to AutoTokenizer. Given none, it takes the tokenizer and width from its own settings.
+    tokenizer = f"{encoding.hub_name}|{encoding.dtype.itemsize}" if encoding.hub_name else "tokenizer.json"
+    path.with_suffix(".ds.metadata").write_bytes(f"{tokenizer}\n{length}\n{amount(length)}".encode())
 
 
 def write_olmo(path: Path, blocks: Blocks, encoding: Encoding) -> None:
-    documents = _write_ids(path, blocks).with_row_index("line", 1)
-    table = documents.select((pl.col("end") - pl.col("tokens")).alias("start"), "end", "key", "source", "line")
+    table = _write_ids(path, blocks)[0].with_row_index("line", 1).select("offset", "end", "key", "source", "line")
     path.with_suffix(".csv.gz").write_bytes(gzip.compress(table.write_csv(include_header=False).encode(), 1, mtime=0))
 
 
@@ -64,7 +90,7 @@ _LLMC_HEADER = 1024
 def write_llmc(path: Path, blocks: Blocks, encoding: Encoding) -> None:
     # End-of-text comes before each document here, so the shard's last token moves to its front.
     width = encoding.dtype.itemsize
-    tokens = _write_ids(path, blocks, bytes(_LLMC_HEADER) + encoding.end_id.to_bytes(width, "little"))["end"][-1]
+    _, tokens = _write_ids(path, blocks, bytes(_LLMC_HEADER) + encoding.end_id.to_bytes(width, "little"))
     with path.open("r+b") as file:
         file.write(struct.pack("<3i", *{2: (20240520, 1), 4: (20240801, 7)}[width], tokens))
         file.truncate(_LLMC_HEADER + tokens * width)
@@ -77,38 +103,53 @@ def write_parquet(path: Path, blocks: Blocks, encoding: Encoding) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    fields = [] if encoding.sequence_length else [("key", pa.int64()), ("source", pa.string())]
-    schema = pa.schema([*fields, ("input_ids", pa.list_(pa.int32()))])
+    lists = pa.list_(pa.int32())
+    if not encoding.sequence_length:
+        fields, tables = [("key", pa.int64()), ("source", pa.string())], blocks
+    elif encoding.best_fit:
+        fields, tables = [("seq_lengths", lists)], _best_fit_rows(blocks, encoding.sequence_length)
+    else:
+        fields, tables = [], _concatenated_rows(blocks, encoding.sequence_length, encoding)
+    schema = pa.schema([*fields, ("input_ids", lists)])
     with pq.ParquetWriter(path, schema, compression="zstd", use_dictionary=["source"]) as writer:
-        for rows, ids in _packed(blocks, encoding.sequence_length, encoding) if encoding.sequence_length else blocks:
-            lists = pa.ListArray.from_arrays(
-                np.append(0, np.cumsum(rows["tokens"].to_numpy(), dtype=int)), ids.astype("i4")
-            )
-            table = pa.table([*(rows[name].to_arrow() for name, _ in fields), lists], schema.names).cast(schema)
-            writer.write_table(table, max(len(rows) * _ROW_GROUP // len(ids), 1))
+        for rows, ids in tables:
+            offsets = np.append(0, np.cumsum(rows["tokens"].to_numpy(), dtype=int))
+            columns = [
+                *(rows[name].to_arrow() for name, _ in fields),
+                pa.ListArray.from_arrays(offsets, ids.astype("i4")),
+            ]
+            writer.write_table(pa.table(columns, schema.names).cast(schema), max(len(rows) * _ROW_GROUP // len(ids), 1))
 
 
-def _packed(blocks: Blocks, length: int, encoding: Encoding) -> Iterator[tuple[pl.DataFrame, Ids]]:
-    """Rows of one length. The last is filled up with end-of-text tokens, so that no text is lost."""
+def _best_fit_rows(blocks: Blocks, length: int) -> Iterator[Block]:
+    """`seq_lengths` has the tokens of each document in a row. What they leave of the row is padding."""
+    for documents, ids in blocks:
+        rows = documents.group_by(pl.col("offset") // length, maintain_order=True).agg(seq_lengths="tokens")
+        yield Block(rows.with_columns(tokens=length), ids)
+
+
+def _concatenated_rows(blocks: Blocks, length: int, encoding: Encoding) -> Iterator[Block]:
+    """The last row is filled up with end-of-text tokens, so that no text is lost."""
     rest = np.empty(0, encoding.dtype)
     for _, ids in blocks:
         ids = np.concatenate([rest, ids])
         whole, rest = np.split(ids, [len(ids) // length * length])
         if len(whole):
-            yield pl.DataFrame({"tokens": np.full(len(whole) // length, length)}), whole
+            yield Block(pl.DataFrame({"tokens": np.full(len(whole) // length, length)}), whole)
     if len(rest):
-        yield pl.DataFrame({"tokens": [length]}), np.pad(rest, (0, length - len(rest)), constant_values=encoding.end_id)
+        padded = np.pad(rest, (0, length - len(rest)), constant_values=encoding.end_id)
+        yield Block(pl.DataFrame({"tokens": [length]}), padded)
 
 
-def read_ids(path: Path, format: str, dtype: np.dtype[Any], start: int, count: int) -> Ids:
+def read_ids(path: Location, format: str, dtype: np.dtype[Any], start: int, count: int) -> Ids:
     """`count` tokens of a shard, from the token `start`."""
     if format != "parquet":
         header = _LLMC_HEADER if FORMATS[format].write is write_llmc else 0
-        return np.fromfile(path, dtype, count, offset=header + start * dtype.itemsize)
+        return np.frombuffer(locations.read(path, header + start * dtype.itemsize, count * dtype.itemsize), dtype)
     import pyarrow.parquet as pq
 
     pieces = [np.empty(0, dtype)]
-    with pq.ParquetFile(path) as file:
+    with path.open("rb") as opened, pq.ParquetFile(opened) as file:
         for group in range(file.num_row_groups):
             size = file.metadata.row_group(group).column(file.metadata.num_columns - 1).num_values
             if -count < start < size:
@@ -121,10 +162,10 @@ def read_ids(path: Path, format: str, dtype: np.dtype[Any], start: int, count: i
 @dataclass(frozen=True)
 class Format:
     suffixes: tuple[str, ...]
-    """Of the file of tokens, then of those beside it."""
+    """The suffix of the file of tokens, and then those of the files beside it."""
     write: Callable[[Path, Blocks, Encoding], None]
     load: str
-    """Python that loads one folder of shards. Its fields are folder, width (in bytes), dtype and the tokenizer's."""
+    """Python that loads one folder of shards. `describe` in manifest.py fills in its fields."""
 
 
 FORMATS = {
@@ -140,7 +181,7 @@ dataset = [IndexedDataset(path.removesuffix(".bin")) for path in sorted(glob("{f
         write_nanotron,
         """from os.path import abspath
 from datatrove.utils.dataset import DatatroveFolderDataset
-dataset = DatatroveFolderDataset(abspath("{folder}"), 2048, filename_pattern="shard-*.ds", token_size={width})""",
+dataset = DatatroveFolderDataset(abspath("{folder}"), {inputs}, filename_pattern="shard-*.ds", token_size={width})""",
     ),
     "olmo": Format(
         (".npy", ".csv.gz"),
@@ -149,15 +190,14 @@ dataset = DatatroveFolderDataset(abspath("{folder}"), 2048, filename_pattern="sh
 import numpy as np
 from olmo_core.data.numpy_dataset import NumpyFSLDataset
 dataset = NumpyFSLDataset(
-    *sorted(glob("{folder}/shard-*.npy")), sequence_length=2048, dtype=np.{dtype},
+    *sorted(glob("{folder}/shard-*.npy")), sequence_length={length}, dtype=np.{dtype},
     vocab_size={vocabulary_size}, eos_token_id={end_of_text_id}, pad_token_id={end_of_text_id},
 )""",
     ),
     "llmc": Format(
         (".bin",),
         write_llmc,
-        """# For llm.c itself, pass "{folder}/shard-*.bin" as the pattern of input files.
-from glob import glob
+        """from glob import glob
 import numpy as np
 dataset = [np.memmap(path, np.{dtype}, "r", offset=1024) for path in sorted(glob("{folder}/shard-*.bin"))]""",
     ),

@@ -1,6 +1,5 @@
 """Decoding what was written, from the shard files themselves."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import polars as pl
 
 from curation_assets.models.tokenizer import Ids, Tokenizer
 from curation_assets.resources.errors import CurateError, RecipeError, nearest
+from curation_assets.resources.locations import Location
 from curation_assets.stages.shards.formats import read_ids
 from curation_assets.stages.shards.manifest import read_manifest
 from curation_assets.stages.shards.positions import document_at, shard_positions
@@ -16,13 +16,13 @@ _SAMPLED_SHARDS = 16
 
 
 class ShardReader:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Location) -> None:
         self.folder, self.manifest = folder, read_manifest(folder)
         self.tokenizer = Tokenizer(folder / "tokenizer.json", self.manifest["tokenizer"]["end_of_text"])
 
     def ids(self, shard: int, offset: int, count: int) -> Ids:
         entry = self.manifest["shards"][shard]
-        count = min(count, entry["tokens"] - offset)
+        count = min(count, entry["tokens"] + entry.get("padding", 0) - offset)
         return read_ids(self.folder / entry["path"], self.manifest["format"], self.tokenizer.dtype, offset, count)
 
     def at(self, shard: int, offset: int, length: int) -> dict[str, Any]:
@@ -40,15 +40,17 @@ class ShardReader:
         if phase and phase not in (phases := dict.fromkeys(shard["phase"] for shard in shards)):
             raise RecipeError(f"no phase is called '{phase}'; {nearest(phase, phases)}")
         shards = [shard for shard in shards if phase in (None, shard["phase"])]
-        if pool and pool not in (pools := dict.fromkeys(name for shard in shards for name in shard["pools"])):
-            raise RecipeError(f"nothing is drawn from '{pool}'; {nearest(pool, pools)}")
-        sizes = np.array([shard["pools"].get(pool, 0) if pool else shard["tokens"] for shard in shards])
+        known = dict.fromkeys(name for shard in shards for name in shard["pools"])
+        pools = [name for name in known if not pool or f"{name}/".startswith(f"{pool}/")]
+        if not pools:
+            raise RecipeError(f"nothing is drawn from '{pool}'; {nearest(pool or '', known)}")
+        sizes = np.array([sum(shard["pools"].get(name, 0) for name in pools) for shard in shards])
         random = np.random.default_rng(seed)
         chosen = random.choice(
             len(shards), min(count, int(np.count_nonzero(sizes)), _SAMPLED_SHARDS), False, sizes / sizes.sum()
         )
         positions = pl.concat(shard_positions(self.folder, shards[i]["shard"]) for i in chosen)
-        positions = positions.filter(pool=pool) if pool else positions
+        positions = positions.filter(pl.col("pool").is_in(pools))
         rows = positions[random.choice(len(positions), min(count, len(positions)), replace=False)].to_dicts()
         return [
             row | {"text": self.tokenizer.decode(self.ids(row["shard"], row["offset"], min(length, row["tokens"])))}

@@ -1,155 +1,164 @@
-"""From a mixture's draws to shards: cut the shuffled order into blocks, scatter the tokens, merge each shard."""
+"""From a mixture's draws to shards, in three shuffles.
+
+1. The draws are put in order, which tells each one's block.
+2. They go back to the parts that hold their tokens.
+3. The tokens go to their blocks, and one worker writes each shard from its blocks.
+"""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
-from math import ceil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from curation_assets.engine.cuts import Counts, Stretch, document_starts, interleaved, stretches
 from curation_assets.engine.job import Job
-from curation_assets.models.tokenizer import Ids
-from curation_assets.recipe.mixture import VALIDATION
-from curation_assets.recipe.shards import Shards
-from curation_assets.resources.errors import RecipeError
+from curation_assets.engine.parts import Stats
+from curation_assets.engine.selection import Batch
+from curation_assets.engine.shuffle import Shuffled, shuffle
+from curation_assets.resources import locations
 from curation_assets.resources.hashing import file_digest
+from curation_assets.resources.locations import Location
 from curation_assets.resources.store import Store, Table
-from curation_assets.stages.mixture.drawing import interleaved
-from curation_assets.stages.mixture.ranks import NO_CUTS, Cuts, find_cuts
-from curation_assets.stages.shards.formats import FORMATS, Encoding
-from curation_assets.stages.shards.positions import POSITIONS
-from curation_assets.stages.shards.shuffle import Piece, scatter
+from curation_assets.stages.shards.formats import BOUNDS, FORMATS, Block, Encoding
+from curation_assets.stages.shards.packing import Packing
+from curation_assets.stages.shards.positions import POSITIONS, positions_name
+from curation_assets.stages.shards.streams import Drawn, Stream, Streams
 
-BLOCK_TOKENS = 2**24
-"""The most that is sorted in memory at once."""
+TASK_BYTES = 64 * 2**20
+"""The token ids that a worker holds while it sends them to their blocks."""
 
-MAX_SHARDS = 1_000_000
-
-
-@dataclass(frozen=True)
-class Group:
-    """What one pool gives to one phase."""
-
-    phase: str
-    pool: str
-    tokens: int
-
-
-@dataclass(frozen=True)
-class Part:
-    source: str
-    read: Callable[[], pl.DataFrame]
-    """Gives the columns key and token_ids."""
-    draws: Table
-    tokens: int
-    """The larger of the tokens stored and the tokens drawn."""
+_DRAW = {"group": pl.UInt32, "rank": pl.UInt64, "tokens": pl.UInt32, "key": pl.Int64, "epoch": pl.UInt32}
 
 
 def write_shards(
-    job: Job,
-    parts: Sequence[Part],
-    groups: Sequence[Group],
-    settings: Shards,
-    encoding: Encoding,
-    out: Path,
+    job: Job, batches: Sequence[Batch], draws: Sequence[Table], streams: Streams, format: str, encoding: Encoding
 ) -> tuple[list[dict[str, Any]], dict[str, str]]:
-    """Write the shards and their positions, and return the manifest's entries and the store's checksums."""
-    if (total := sum(group.tokens for group in groups)) > MAX_SHARDS * settings.tokens:
-        raise RecipeError(f"{total:,} tokens would make over {MAX_SHARDS:,} shards of this size", "shards.tokens")
-    homes: list[tuple[str, int]] = []  # Each block's folder, and its shard there.
-    first_blocks, targets = {}, {}
-    for folder, members in _streams(groups, settings).items():
-        shards, ends = _blocks(sum(groups[i].tokens for i in members), settings.tokens)
-        for i in members:
-            first_blocks[i], targets[i] = len(homes), np.rint(ends[:-1] * groups[i].tokens).astype(int).tolist()
-        homes += [(folder, shard) for shard in shards]
-    for part in parts:
-        job.store.read(part.draws, ["key"])  # Verifies the file, which the sort does not.
-    cuts = find_cuts([job.store.path(part.draws) for part in parts], targets, job.scratch)
+    """Write the shards and their positions to `shards` in `job.shared`, and return their entries and checksums."""
+    shards, rows = streams.shards(), [group.documents for group in streams.groups]
+    if not shards:
+        return [], {}
+    ordered = stretches(job, "order", job.store.read, draws, _DRAW | {"part": pl.UInt32}, rows, streams.targets)
 
-    pieces = [Piece(partial(_drawn_rows, job.store, part, first_blocks, cuts), part.tokens) for part in parts]
-    piles = scatter(pieces, len(homes), job.scratch, job.map)
-    tasks = [
-        (number, f"{folder}/shard-{number:05}", [piles[block] for block in blocks])
-        for number, ((folder, _), blocks) in enumerate(groupby(piles, homes.__getitem__))
-    ]
-    (out / "positions").mkdir()
-    merged = job.map(partial(_merge, groups=groups, format=settings.format, encoding=encoding, out=out), tasks)
-    return [entry for entry, _ in merged], {name: digest for _, digests in merged for name, digest in digests.items()}
+    shard_starts = np.array([blocks.start for _, blocks in shards])
+    assign = partial(_with_blocks, streams.first_blocks(), shard_starts)
+    placed = shuffle(job, "places", assign, ordered, {"part": pl.UInt32, "block": pl.UInt32} | _DRAW)
+
+    schema = {"block": pl.UInt32} | _DRAW | {"source": pl.String, "token_ids": pl.Binary}
+    tokens = shuffle(job, "tokens", _with_tokens, batches, schema, beside=placed, partition_bytes=TASK_BYTES)
+    blocks = tokens.buckets(job, shards[-1][1].stop)
+
+    # Documents longer than a shard can leave one without any.
+    filled = [shard for index, shard in enumerate(shards) if str(index) in placed.stats]
+    tasks = [(number, stream, blocks[own.start : own.stop]) for number, (stream, own) in enumerate(filled)]
+    writer = _ShardWriter(job.store, job.shared / "shards", streams.groups, format, encoding)
+    written = job.resumable("shards", writer.write, tasks)
+    return [entry for entry, _ in written], {name: digest for _, digests in written for name, digest in digests.items()}
 
 
-def _streams(groups: Sequence[Group], settings: Shards) -> dict[str, list[int]]:
-    """The groups that are shuffled together, by folder. A lone stream needs no folder of its own."""
-    streams: dict[str, list[int]] = {}
-    for i, group in enumerate(groups):
-        apart = settings.layout == "per_source" or group.phase == VALIDATION
-        if group.tokens:
-            streams.setdefault(f"{group.phase}/{group.pool}" if apart else group.phase, []).append(i)
-    return {".": streams["train"]} if list(streams) == ["train"] else streams
+def _with_blocks(first_blocks: Counts, shard_starts: Counts, stretch: Stretch) -> Iterator[pl.DataFrame | Stats]:
+    rows = stretch.read()
+    block = first_blocks[rows["group"].to_numpy()] + rows["segment"].to_numpy()
+    yield rows.with_columns(block=block)
+    yield dict.fromkeys(map(str, np.unique(np.searchsorted(shard_starts, block, "right") - 1).tolist()), 1)
 
 
-def _blocks(tokens: int, shard_tokens: int) -> tuple[list[int], np.ndarray]:
-    """Each block's shard, and the fraction of the stream at which it ends."""
-    # A remainder under a tenth of a shard joins the last one: some readers fail on a shard smaller than a batch.
-    count = max(ceil(tokens / shard_tokens - 0.1), 1)
-    shards, ends = [], []
-    for shard in range(count):
-        start, end = shard * shard_tokens, tokens if shard == count - 1 else (shard + 1) * shard_tokens
-        blocks = ceil((end - start) / BLOCK_TOKENS)
-        shards += [shard] * blocks
-        ends += [(start + (end - start) * (block + 1) / blocks) / tokens for block in range(blocks)]
-    return shards, np.array(ends)
+def _with_tokens(batch: Batch, draws: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """In slices, since a part that is drawn for many epochs would not fit in memory."""
+    if draws.is_empty():
+        return
+    rows = draws.with_columns(source=pl.lit(batch.source)).join(batch.read(), "key")
+    slices = pl.col("token_ids").bin.size().cast(pl.Int64).cum_sum() // TASK_BYTES
+    yield from rows.with_columns(slice=slices).partition_by("slice")
 
 
-def _drawn_rows(store: Store, part: Part, first_blocks: dict[int, int], cuts: dict[int, Cuts]) -> pl.DataFrame:
-    draws = store.read(part.draws)
-    group, ranks = draws["group"].to_numpy(), draws["rank"].to_numpy()
-    block = np.zeros(len(draws), np.int64)
-    for i in np.unique(group).tolist():
-        block[group == i] = first_blocks[i] + cuts.get(i, NO_CUTS).segments(ranks[group == i])
-    return draws.with_columns(block=block, source=pl.lit(part.source)).join(part.read(), "key")
+@dataclass(frozen=True)
+class _ShardWriter:
+    store: Store
+    destination: Location
+    groups: Sequence[Drawn]
+    format: str
+    encoding: Encoding
+
+    def write(self, task: tuple[int, Stream, list[Shuffled]]) -> tuple[dict[str, Any], dict[str, str]]:
+        """Write one shard on the worker's own disk and hand it in. Return its entry and its files' checksums."""
+        number, stream, piles = task
+        encoding, chosen = replace(self.encoding, sequence_length=stream.sequence_length), FORMATS[self.format]
+        placed: list[pl.DataFrame] = []
+        length = 0
+
+        def blocks() -> Iterator[Block]:
+            nonlocal length
+            for rows in filter(len, map(Shuffled.read, piles)):
+                block, positions = _block(interleaved(rows), encoding, length)
+                placed.append(positions)
+                length += len(block.ids)
+                yield block
+
+        with self.store.scratch() as local:
+            stem = f"{stream.folder}/shard-{number:05}"
+            for name in (stem, positions_name(number)):
+                (local / name).parent.mkdir(parents=True, exist_ok=True)
+            chosen.write(local / (stem + chosen.suffixes[0]), blocks(), encoding)
+            files = [path for suffix in (*chosen.suffixes, BOUNDS) if (path := local / (stem + suffix)).exists()]
+            positions = self._positions(number, pl.concat(placed))
+            positions.write_parquet(local / positions_name(number))
+            entry = _entry(positions, files[0].relative_to(local).as_posix())
+            if encoding.best_fit and stream.sequence_length:
+                entry |= {"rows": length // stream.sequence_length, "padding": length - entry["tokens"]}
+            entry["sha256"] = {file.name: _sha256(file) for file in files}
+            names = [*(file.relative_to(local).as_posix() for file in files), positions_name(number)]
+            checksums = {name: file_digest(local / name) for name in names}
+            for name in names:
+                locations.copy(local / name, self.destination / name)
+        return entry, checksums
+
+    def _positions(self, number: int, placed: pl.DataFrame) -> pl.DataFrame:
+        schema = pl.Schema(POSITIONS | ({"start": pl.Int64} if "start" in placed else {}))
+        phases, pools = pl.Series([own.phase for own in self.groups]), pl.Series([own.pool for own in self.groups])
+        named = placed.with_columns(
+            shard=number, phase=phases.gather(placed["group"]), pool=pools.gather(placed["group"])
+        )
+        return named.select(*schema).cast(schema)
 
 
-def _merge(
-    task: tuple[int, str, list[list[Piece]]], groups: Sequence[Group], format: str, encoding: Encoding, out: Path
-) -> tuple[dict[str, Any], dict[str, str]]:
-    number, name, piles = task
-    files = [out / (name + suffix) for suffix in FORMATS[format].suffixes]
-    path = files[0]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    written = []
+def _block(rows: pl.DataFrame, encoding: Encoding, first: int) -> tuple[Block, pl.DataFrame]:
+    """The tokens of these draws as they are written from the token `first` on, and where each draw then lies."""
+    data = rows["token_ids"].rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()).buffers()[2]
+    ids, opens = np.frombuffer(data, encoding.dtype), document_starts(rows)
+    tokens = pl.col("tokens")
+    files = rows.select("key", "source", "epoch", "group", tokens.cast(pl.Int64))
+    files = files.with_columns(offset=tokens.cum_sum() - tokens)
+    starts = files["offset"].to_numpy()
+    if not opens.all():
+        # Within a joined repository, the tokens that end and begin a text give way, one for one, to separators.
+        ids = ids.copy()
+        ids[starts[~opens] - 1] = encoding.separator_id
+        if encoding.newline_id is not None:
+            ids[starts[~opens]] = encoding.newline_id
+    sizes = np.diff(starts[opens], append=len(ids))
+    documents = files.filter(opens).with_columns(tokens=sizes)
+    if encoding.best_fit and encoding.sequence_length:
+        packing = Packing.best_fit(sizes, rows["rank"].to_numpy()[opens], encoding.sequence_length)
+        ids, documents, files = packing.fill(ids, encoding.end_id), packing.place(documents), packing.place(files)
+    in_shard = pl.col("offset") + first
+    return Block(documents.select("key", "source", "tokens", in_shard), ids), files.with_columns(in_shard)
 
-    def blocks() -> Iterator[tuple[pl.DataFrame, Ids]]:
-        for pile in piles:
-            rows = interleaved(pl.concat([piece.read() for piece in pile]))
-            written.append(rows.select("key", "source", "tokens", "epoch", "group"))
-            data = rows["token_ids"].rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()).buffers()[2]
-            yield written[-1], np.frombuffer(data, encoding.dtype)
 
-    FORMATS[format].write(path, blocks(), encoding)
-    documents = pl.concat(written).with_columns(pl.col("tokens").cast(pl.Int64))
-    positions = documents.with_columns(
-        shard=number,
-        offset=pl.col("tokens").cum_sum() - pl.col("tokens"),
-        phase=pl.Series([group.phase for group in groups]).gather(documents["group"]),
-        pool=pl.Series([group.pool for group in groups]).gather(documents["group"]),
-    )
-    positions.select(*POSITIONS).cast(POSITIONS).write_parquet(out / "positions" / f"{number:05}.parquet")
-    entry = {
-        "shard": number,
-        "path": path.relative_to(out).as_posix(),
+def _entry(positions: pl.DataFrame, path: str) -> dict[str, Any]:
+    tokens = pl.col("tokens").cast(pl.Int64)
+    return {
+        "shard": positions["shard"][0],
+        "path": path,
         "phase": positions["phase"][0],
-        "documents": len(positions),
-        "tokens": positions["tokens"].sum(),
-        "pools": dict(positions.group_by("pool").agg(pl.sum("tokens")).sort("pool").iter_rows()),
-        "sha256": {file.name: _sha256(file) for file in files},
+        "documents": int((positions["start"] == 0).sum()) if "start" in positions else len(positions),
+        "tokens": positions.select(tokens.sum()).item(),
+        "pools": dict(positions.group_by("pool").agg(tokens.sum()).sort("pool").iter_rows()),
     }
-    return entry, {file.relative_to(out).as_posix(): file_digest(file) for file in files}
 
 
 def _sha256(path: Path) -> str:

@@ -1,45 +1,28 @@
 """Each source's asset `tokens`."""
 
-from pathlib import Path
-
 import polars as pl
 
+from curation_assets.engine.artifact import Artifact
 from curation_assets.engine.flow import Flow
-from curation_assets.engine.graph import Graph
 from curation_assets.engine.stages import Stage, source_stage
-from curation_assets.models.tokenizer import (
-    BYTES,
-    load_tokenizer,
-    special_tokens,
-    token_columns,
-    usual_end_of_text,
-)
+from curation_assets.models.tokenizer import load_tokenizer, token_columns
+from curation_assets.models.tokenizer_choice import chosen_tokenizer
+from curation_assets.recipe.tokenizer import Tokenising
 from curation_assets.recipe.training import Training
 from curation_assets.resources.files import InputFile
+from curation_assets.stages.tokens.framing import Framing
+from curation_assets.stages.tokens.repositories import field_of
 
 
-def chosen_tokenizer(graph: Graph) -> tuple[InputFile, str]:
-    """The recipe's tokenizer file and end-of-text token. A wrong file is refused now, not after hours of filtering."""
-    choice = graph.settings(Training).tokenizer
-    if choice.name == "bytes":
-        file = graph.fingerprints.identify(BYTES)
-    else:
-        file = graph.model(choice.name, "tokenizer.json", "tokenizer")
-    special = graph.fingerprints.scan(file.path, special_tokens)
-    return file, choice.end_of_text or usual_end_of_text(special)
-
-
-def tokenizer_label(graph: Graph) -> str:
-    """A hub name as it is; of a path or URL only the end, since the rest must not reach the shards."""
-    name = graph.settings(Training).tokenizer.name
-    if "://" in name or (graph.base / Path(name).expanduser()).exists():
-        return Path(name.partition("#")[0].partition("?")[0]).name
-    return name
-
-
-def tokens(documents: pl.DataFrame, tokenizer: InputFile, end_of_text: str) -> pl.DataFrame:
-    """Each kept document's token ids, and their number, the closing end-of-text token included."""
-    return token_columns(documents["text"], load_tokenizer(tokenizer, end_of_text))
+def tokens(
+    documents: pl.DataFrame, tokenizer: InputFile | Artifact, framing: Framing, heading: list[str]
+) -> pl.DataFrame:
+    """Each kept document's token ids, and their number, special tokens included."""
+    texts = documents["text"]
+    if heading:
+        line = pl.concat_str([field_of(name) for name in heading], separator="/") + "\n"
+        texts = documents.select(line.fill_null("") + pl.col("text")).to_series()
+    return token_columns(*framing.encode(texts, load_tokenizer(tokenizer, framing.end_of_text)))
 
 
 def _count(signals: pl.DataFrame) -> dict[str, int]:
@@ -48,15 +31,26 @@ def _count(signals: pl.DataFrame) -> dict[str, int]:
 
 @source_stage(Stage.TOKENS)
 def tokenise(flow: Flow) -> None:
-    if flow.graph.settings(Training).shards:
-        file, end_of_text = chosen_tokenizer(flow.graph)
-        flow.measure(
-            tokens,
-            {"tokenizer": file, "end_of_text": end_of_text},
-            version=1,
-            schema={"tokens": pl.UInt32, "token_ids": pl.Binary},
-            large_column="token_ids",
-            count=_count,
-            libraries=["tokenizers"],
-            shown={"tokenizer": f"{tokenizer_label(flow.graph)} ({file.digest[:8]})", "end_of_text": end_of_text},
-        )
+    training, own = flow.graph.settings(Training), flow.settings(Tokenising)
+    if not training.shards:
+        return
+    chosen = chosen_tokenizer(flow.graph)
+    sentinels = chosen.sentinels(training.tokenizer.fill_in_middle) if own.fill_in_middle else ()
+    framing = Framing(chosen.end_of_text, chosen.begin_of_text, own.fill_in_middle, sentinels)
+    heading = (
+        [own.join_repositories.repository_field, own.join_repositories.path_field] if own.join_repositories else []
+    )
+    revision = f" ({chosen.source.digest[:8]})" if isinstance(chosen.source, InputFile) else ""
+    shown = {"begin_of_text": chosen.begin_of_text, "fill_in_middle": own.fill_in_middle, "first_line": heading}
+    flow.measure(
+        tokens,
+        {"tokenizer": chosen.source, "framing": framing, "heading": heading},
+        version=2,
+        columns=["text", "fields"] if heading else ["text"],
+        schema={"tokens": pl.UInt32, "token_ids": pl.Binary},
+        large_column="token_ids",
+        count=_count,
+        libraries=["tokenizers"],
+        shown={"tokenizer": chosen.label + revision, "end_of_text": chosen.end_of_text}
+        | {name: value for name, value in shown.items() if value},
+    )
