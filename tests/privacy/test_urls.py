@@ -1,5 +1,6 @@
 import gzip
 
+import polars as pl
 import pytest
 
 from curation_assets.resources.errors import CurateError
