@@ -13,9 +13,12 @@ from curation_assets.engine.graph import Graph
 from curation_assets.engine.job import Progress
 from curation_assets.engine.maintenance import Garbage, Verification, collect, find_garbage, verify
 from curation_assets.engine.pipeline import Names, Pipeline, listed
+from curation_assets.engine.planner import Planned
 from curation_assets.engine.versions import CURRENT, Version
 from curation_assets.lineage.diff import Diff, diff
+from curation_assets.lineage.display import Displayed, Rows
 from curation_assets.lineage.explain import Story, explain
+from curation_assets.lineage.funnel import funnel
 from curation_assets.lineage.views import VIEWS, answering, open_views
 from curation_assets.lineage.whatif import Outcome, whatif
 from curation_assets.orchestration.execution import through_dagster
@@ -27,8 +30,15 @@ Execute = Callable[[Builder, Sequence[Node], set[Node]], None]
 """Builds nodes, given in a valid order, forcing those in the set."""
 
 
-@dataclass(frozen=True)
-class Run:
+class Plan(Displayed, list[Planned]):
+    def rows(self) -> Rows:
+        stale = [step for step in self if step.status != "up to date"]
+        yield from ((step.status, str(step.node), step.reasons) for step in stale)
+        yield "up to date", f"{len(self) - len(stale):,} of {len(self):,}"
+
+
+@dataclass(frozen=True, repr=False)
+class Run(Displayed):
     results: dict[Node, Built]
     version: Version | None
     """None while some asset is still out of date."""
@@ -58,6 +68,17 @@ class Run:
         built = self.results.get(Node("shards"))
         return built.artifact.location if built else None
 
+    def rows(self) -> Rows:
+        yield "version", self.version.id if self.version else "none, since other assets are out of date"
+        yield "assets", {"computed": len(self.computed), "reused": len(self.reused)}
+        for source in self.version.layouts if self.version else ():
+            assert self.version
+            yield from (
+                (f"{source}: {level.stage}", level.documents, level.dropped) for level in funnel(self.version, source)
+            )
+        yield from (("check failed", name, message) for name, message in self.failed_checks.items())
+        yield "shards", self.shards
+
 
 def in_process(builder: Builder, nodes: Sequence[Node], forced: set[Node]) -> None:
     """Build without Dagster, and so without a trace in its history."""
@@ -67,6 +88,10 @@ def in_process(builder: Builder, nodes: Sequence[Node], forced: set[Node]) -> No
 
 class Project(Pipeline):
     """Every operation on a recipe and its store."""
+
+    def plan(self, assets: Names = (), snapshots: Names = ()) -> Plan:
+        """What a run would build, and why."""
+        return Plan(super().plan(assets, snapshots))
 
     def run(
         self,
@@ -82,7 +107,7 @@ class Project(Pipeline):
         with self.workers(workers) as pool, self.store.locked():
             if not self.versions.current():  # So there is work for certain.
                 pool.warm_up(prepare_worker)
-            planner = self.planner()
+            planner = self.planner(snapshots)
             targets = planner.targets(listed(assets), listed(snapshots))
             nodes = planner.with_ancestors(targets)
             builder = Builder(planner, pool, progress)

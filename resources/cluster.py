@@ -41,7 +41,7 @@ class DaskWorkers(Workers):
         """Only connects. A cluster's workers outlive a run and may serve others, so they are not ours to prepare."""
         self.start()
 
-    def _submit(self, function: Callable[[T], R], task: T) -> Future[R]:
+    def _send(self, function: Callable[[T], R], task: T) -> Future[R]:
         # Inside a partial, Dask neither searches a task for futures nor takes a tuple for a task of its own.
         return self.start().submit(call, partial(function, task))
 

@@ -1,16 +1,15 @@
 """Users' local files, identified by content, and checked against that identity when they are used."""
 
-from contextvars import ContextVar
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from curation_assets.resources import locations
-from curation_assets.resources.errors import CurateError, DamagedError
+from curation_assets.resources.errors import CurateError
 from curation_assets.resources.hashing import digest, file_digest
 from curation_assets.resources.locations import Location
 from curation_assets.resources.store import Store
@@ -19,6 +18,7 @@ T = TypeVar("T")
 
 # A file written this recently could change again within one tick of the file system's clock.
 _SETTLED_NS = 50_000_000
+_MAX_COPIED_BYTES = 256 * 2**20
 
 _IN_USE: ContextVar[set["InputFile"] | None] = ContextVar("in_use", default=None)
 
@@ -48,11 +48,8 @@ class InputFile:
             if (used := _IN_USE.get()) is not None:
                 used.add(self)
             return self.origin
-        if self.store.is_remote:
-            try:
-                return self.store.download(self._shipped / self.origin.name)
-            except DamagedError:
-                pass
+        if self.store.record(self._shipped_record):
+            return self.store.download(self._shipped / self.origin.name)
         raise InputChangedError(self.origin)
 
     def is_unchanged(self) -> bool:
@@ -62,14 +59,25 @@ class InputFile:
             return False
 
     def ship(self) -> None:
-        """Put a copy in a bucket, for workers that cannot see this machine's files."""
-        name = f"scratch/inputs/{digest(self.digest, self.origin.name)}"
-        if self.store.record(name) is None:
-            for below in visible_files(self.origin) if self.origin.is_dir() else [""]:
-                locations.copy(self.origin / below, self._shipped.joinpath(self.origin.name, *filter(None, [below])))
-            if not self.is_unchanged():
-                raise InputChangedError(self.origin)
-            self.store.put_record(name, True)
+        """Put a copy in the store, for workers that cannot see this machine's files."""
+        files = _files(self.origin)
+        # Workers that share the store's disk are taken to share that of large models too.
+        is_shared = not self.store.is_remote and sum(file.stat().st_size for file in files) > _MAX_COPIED_BYTES
+        if is_shared or self.store.record(self._shipped_record):
+            return
+        for file in files:
+            target = self._shipped / file.relative_to(self.origin.parent).as_posix()
+            if self.store.is_remote:
+                locations.copy(file, target)
+            else:
+                locations.write(target, file.read_bytes())  # A link would change with the file.
+        if not self.is_unchanged():
+            raise InputChangedError(self.origin)
+        self.store.put_record(self._shipped_record, True)
+
+    @property
+    def _shipped_record(self) -> str:
+        return f"scratch/inputs/{digest(self.digest, self.origin.name)}"
 
     @property
     def _shipped(self) -> Location:
@@ -111,16 +119,6 @@ class Fingerprints:
             self._known[name] = [stamp, found]
             self._changed = True
         return found
-
-    def knows(self, path: Path) -> bool:
-        """Whether the file can be identified without reading it."""
-        stat, ending = path.stat(), f":{str(path)!a}"
-        known = (self._known.get(name + ending) for name in self._functions)
-        return any(each and each[0] == [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns] for each in known)
-
-    @cached_property
-    def _functions(self) -> set[str]:
-        return {name.partition(":")[0] for name in self._known}
 
     def digest(self, path: Path) -> str:
         return _content(path, lambda file: self.scan(file, file_digest))

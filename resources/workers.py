@@ -9,7 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from curation_assets.resources.errors import CurateError
 
@@ -54,6 +54,8 @@ class Workers:
         self.count: int = loky.cpu_count() if count is None else count
         self._executor: Executor | None = None
         self._guard = threading.RLock()
+        self.caller: Callable[[bytes], Any] | None = None
+        """Where set, a worker hands it each pickled function and task, to prepare for them and to run them."""
         self._maps = 0
         self._slots: dict[str, threading.Semaphore] = {}
         self._interrupts = 0
@@ -111,7 +113,9 @@ class Workers:
         import psutil
 
         count = max(1, psutil.virtual_memory().available // memory)
-        return self if count >= self.count else Workers(count)
+        fewer = self if count >= self.count else Workers(count)
+        fewer.caller = self.caller
+        return fewer
 
     def map(
         self,
@@ -168,6 +172,13 @@ class Workers:
         return future
 
     def _submit(self, function: Callable[[T], R], task: T) -> Future[R]:
+        if self.caller:
+            import cloudpickle
+
+            return self._send(self.caller, cloudpickle.dumps((function, task)))
+        return self._send(function, task)
+
+    def _send(self, function: Callable[[T], R], task: T) -> Future[R]:
         return self.start().submit(function, task)
 
     def _go_on(self, interrupts: int) -> None:
@@ -188,6 +199,7 @@ class Workers:
         """In a process of its own, so that a second crash is surely this task's doing."""
         with self._retrying:
             spare = self._spare = self._spare or self._new_spare()
+            spare.caller = self.caller
             self._go_on(interrupts)
             try:
                 return spare._submit(function, task).result()

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from curation_assets.engine.artifact import Output
 from curation_assets.engine.selection import Selection
+from curation_assets.recipe.plugins import versions_behind
 from curation_assets.resources.errors import RecipeError
 from curation_assets.resources.hashing import digest
 from curation_assets.text.unicode import text_versions
@@ -65,9 +66,15 @@ class Asset:
     """Nothing is built beside it, such as for an asset that bounds its own requests to a server."""
     shown: Mapping[str, Any] | None = None
     """Its settings as users know them, where the arguments read badly."""
+    measures: Callable[..., Any] | None = None
+    """For a measurer, its function."""
+    plugins: Mapping[str, str] = field(init=False)
+    """The digest of each plug-in whose code it may run."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "description", self.description or inspect.getdoc(self.build) or "")
+        modules = [getattr(function, "__module__", "") for function in (self.build, self.measures)]
+        object.__setattr__(self, "plugins", versions_behind(modules))
 
     def resolved(self, replace: Callable[[Any], Any]) -> dict[str, Any]:
         """The arguments, with each reference replaced, also inside plain lists, tuples and dictionaries."""
@@ -96,7 +103,7 @@ class Asset:
     def library_versions(self) -> dict[str, str]:
         has_sql = any(isinstance(value, Selection) and value.has_sql for value in self.references)
         names = [*self.libraries, "duckdb"] if has_sql else self.libraries
-        return {name: library_version(name) for name in names} | text_versions()
+        return {name: library_version(name) for name in names} | text_versions() | dict(self.plugins)
 
     @cached_property
     def varies_by_snapshot(self) -> bool:

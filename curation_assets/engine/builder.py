@@ -200,7 +200,7 @@ class Builder:
 
     def _ship_inputs(self) -> None:
         with self._shipping:
-            if self.planner.store.is_remote and not self.workers.is_local and not self._shipped:
+            if not self.workers.is_local and not self._shipped:
                 for file in self.planner.graph.fingerprints.identified.values():
                     file.ship()
             self._shipped = True

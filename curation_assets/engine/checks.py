@@ -114,18 +114,6 @@ def failed_checks(planner: Planner, nodes: Iterable[Node]) -> dict[str, str]:
     return {f"{node}: {name}": check.message for node, name, check in checks if not check.passed}
 
 
-def asset_checks(planner: Planner, key: str) -> dict[str, Check]:
-    """Over all built snapshots at once, since Dagster shows only a check's latest result."""
-    results = {node: node_checks(planner, node) for node in planner.graph.nodes(key) if planner.artifact(node)}
-    checks = {}
-    for name in declared_checks(planner.graph, key):
-        found = [(node.snapshot, its[name]) for node, its in results.items() if name in its]
-        failed = [(snapshot, check) for snapshot, check in found if not check.passed]
-        lines = [f"{snapshot}: {check.message}" if snapshot else check.message for snapshot, check in failed or found]
-        checks[name] = Check(not failed, "\n".join(lines[-10:]) or "nothing to check")
-    return checks
-
-
 def counts_add_up(stats: Stats, before: Stats | None) -> Check:
     entered, kept = stats["in"], stats["kept"]
     dropped = sum(count for reasons in stats["dropped"].values() for count in reasons.values())

@@ -11,7 +11,7 @@ from curation_assets.engine.expressions import evaluate
 from curation_assets.engine.fields import count_types
 from curation_assets.engine.job import Job
 from curation_assets.engine.rules import Rule
-from curation_assets.engine.selection import EXTRACTED, Batch
+from curation_assets.engine.selection import DOMAIN, EXTRACTED, Batch
 from curation_assets.recipe.sql import names_in
 from curation_assets.resources.errors import RecipeError
 from curation_assets.resources.hashing import digest, table_digest
@@ -28,6 +28,7 @@ def decide(job: Job, documents: list[Batch], rules: Sequence[Rule], sizes: Mappi
 def failures(table: pl.DataFrame, batch: Batch, rules: Sequence[Rule]) -> pl.DataFrame:
     """For each rule, in order, a column that tells which rows fail it."""
     own_fields = {name.lower() for name in batch.field_types} & {name.lower() for name in table.columns}
+    own_fields -= {DOMAIN}  # The column is the field, where there is one.
     conditions: dict[str, str] = {}
     for rule in rules:
         key = f"sources.{batch.source}.{rule.setting}"

@@ -9,6 +9,7 @@ from pydantic_core import from_json
 
 from curation_assets.engine.artifact import Stats
 from curation_assets.resources.catalog import identifier, literal
+from curation_assets.text.urls import registered_domains
 
 MAX_KEYS = 200
 """An object with more keys than this is a map, and stays JSON."""
@@ -79,3 +80,11 @@ def field_columns(types: Mapping[str, Any], taken: Collection[str]) -> dict[str,
         used.add(column.lower())
         columns[column] = field_sql(name, kind)
     return columns
+
+
+def domains(urls: pl.Series, fields: pl.Series) -> pl.Series:
+    """Each URL's registered domain. A record that has a field `domain` of its own keeps that."""
+    found = registered_domains(urls).alias("domain")
+    if not fields.str.contains('"domain"', literal=True).any():
+        return found
+    return fields.str.json_path_match("$.domain").fill_null(found).alias("domain")

@@ -87,6 +87,7 @@ class Flow:
         measurer = Measurer(function, dict(schema), large_column, text, memory, count)
         options.setdefault("description", inspect.getdoc(function))
         options.setdefault("shown", arguments)
+        options.setdefault("measures", function)
         arguments = {
             "measurer": Unhashed(measurer),
             "documents": self.select(*columns),
@@ -153,11 +154,11 @@ class Flow:
             self._close(place)
         else:
             self._stage, earlier = place, len(self.layout.texts)
-            stage = SOURCE_STAGES.get(place)
-            if stage and stage.key is None:
-                stage.declare(self)
-            elif stage and (settings := getattr(self.source, stage.key or "")) is not None:
-                stage.declare(self, settings)
+            for stage in (stage for stage in SOURCE_STAGES if stage.place is place):
+                if stage.key is None:
+                    stage.declare(self)
+                elif (settings := getattr(self.source, stage.key)) is not None:
+                    stage.declare(self, settings)
             for text in self.layout.texts[earlier:]:
                 least = max(1, self.min_words)
                 self.drop(below(f"{text}_words", least, stage=NAME_OF[place], reason=_CUT, setting="rules.min_words"))

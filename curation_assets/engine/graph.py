@@ -1,14 +1,16 @@
 """All assets of one recipe."""
 
 from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from curation_assets.engine.asset import Asset, Node
 from curation_assets.engine.flow import Flow, Keys
-from curation_assets.engine.stages import CORPUS_STAGES
+from curation_assets.engine.stages import corpus_stages
 from curation_assets.io.side_files import SideFile, side_files
 from curation_assets.recipe.loading import RecipeFile
+from curation_assets.recipe.plugins import activate
 from curation_assets.resources.errors import RecipeError, nearest
 from curation_assets.resources.files import Fingerprints, InputFile
 from curation_assets.resources.models import locate_model
@@ -17,13 +19,27 @@ from curation_assets.resources.store import Store
 Listing = Mapping[str, Sequence[Any]]
 
 
+def matches(pattern: str, snapshot: str) -> bool:
+    """`pattern` is a name, a wildcard or a range `FIRST..LAST`."""
+    first, dots, last = pattern.partition("..")
+    if dots and pattern != snapshot:
+        return first <= snapshot and (not last or snapshot <= last)
+    return pattern == snapshot or fnmatchcase(snapshot, pattern)
+
+
 class Graph:
     """Building one lists and identifies the inputs, so it stays as it is when they change."""
 
-    def __init__(self, recipe_file: RecipeFile, store: Store, listings: Mapping[str, Listing] = {}) -> None:
+    def __init__(
+        self, recipe_file: RecipeFile, store: Store, listings: Mapping[str, Listing] = {}, focus: Sequence[str] = ()
+    ) -> None:
+        self.focus = tuple(focus)
+        """The snapshots that a run is limited to, as `--snapshot` names them. See `in_focus`."""
+        self.is_narrowed = False
         self.listings = dict(listings)
         """Each source's files by snapshot. A source that is given here is not listed again."""
         self.recipe_file, self.recipe, self.store = recipe_file, recipe_file.recipe, store
+        activate(recipe_file.plugins)
         self.base = recipe_file.path.parent
         self.fingerprints = Fingerprints(store)
         self.assets: dict[str, Asset] = {}
@@ -34,7 +50,7 @@ class Graph:
         with recipe_file.located():
             for flow in self.flows.values():
                 flow.finish()
-            for declare in CORPUS_STAGES:
+            for declare in corpus_stages():
                 declare(self)
         self.fingerprints.save()
         self.assets = {key: self.assets[key] for key in self._ordered()}
@@ -61,6 +77,15 @@ class Graph:
         if name not in self.flows:
             raise RecipeError(f"no source is called '{name}'; {nearest(name, self.flows)}", key)
         return self.flows[name]
+
+    def in_focus(self, snapshots: Sequence[str]) -> list[str]:
+        """Those that a run asks for. An asset of the whole corpus that every snapshot needs may read just these.
+
+        A version is never recorded from such a narrowed graph, but from the whole one.
+        """
+        chosen = [name for name in snapshots if not self.focus or any(matches(each, name) for each in self.focus)]
+        self.is_narrowed |= len(chosen) < len(snapshots)
+        return chosen
 
     def nodes(self, key: str) -> list[Node]:
         source = self.assets[key].partitioned_by

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from curation_assets.engine.rules import Rule
-from curation_assets.engine.selection import EXTRACTED, Selection, stand_in, stored_columns
+from curation_assets.engine.selection import DOMAIN, EXTRACTED, Selection, stand_in, stored_columns
 from curation_assets.recipe.sql import names_in
 
 
@@ -38,7 +38,7 @@ class Layout:
         """The columns that expressions name, and the users' fields in case they name those."""
         names = set().union(*map(names_in, sql))
         # A source's own name is no use in its rules, while many datasets have a field called `source`.
-        return [name for name in ("text", *self.columns) if name.lower() in names - {"source"}]
+        return [name for name in dict.fromkeys(["text", DOMAIN, *self.columns]) if name.lower() in names - {"source"}]
 
     def select(
         self,
@@ -49,13 +49,14 @@ class Layout:
     ) -> Selection:
         """The documents kept so far (with `dropped`, all), with these columns and any that `sql` may need.
 
-        Besides stored columns there are `text`, `text_hash` and `text_bytes` for the latest version of the text,
-        and the same for each version by name, such as `extracted_text`.
+        Besides stored columns there are `domain`; `text`, `text_hash` and `text_bytes` for the latest version of
+        the text; and the same for each version by name, such as `extracted_text`.
         """
         sql, texts = list(sql), tuple(self.texts)
         columns = tuple(dict.fromkeys([*columns, *self.columns_in(sql), *(["fields"] if sql else [])]))
         hashes = [stand_in(name, texts) for name in columns]
-        providers = {name: self.columns[name] for name in stored_columns([*columns, *hashes], texts)}
+        stored = stored_columns([*columns, *hashes], texts, self.columns)
+        providers = {name: self.columns[name] for name in stored}
         decider = None if dropped else next(reversed(self.deciders))
         named = None if snapshots is None else tuple(snapshots)
         return Selection(self.source, self.documents, decider, texts, columns, providers, named, has_sql=bool(sql))

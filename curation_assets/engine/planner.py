@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from curation_assets.engine.artifact import Artifact
 from curation_assets.engine.asset import Asset, Node, plain
-from curation_assets.engine.graph import Graph
+from curation_assets.engine.graph import Graph, matches
 from curation_assets.engine.selection import Selection
 from curation_assets.resources.errors import RecipeError, nearest
 from curation_assets.resources.hashing import digest
@@ -115,12 +115,12 @@ class Planner:
         keys, assets, snapshots = list(self.graph.assets), list(assets), list(snapshots)
         chosen: set[str] = set()
         for name in assets:
-            matches = [key for key in keys if key == name] or [
+            named = [key for key in keys if key == name] or [
                 key for key in keys if any(fnmatchcase(key, pattern) for pattern in (name, f"{name}/*", f"*/{name}"))
             ]
-            if not matches:
+            if not named:
                 raise RecipeError(f"no asset is called '{name}'; {nearest(name, keys)}")
-            chosen.update(matches)
+            chosen.update(named)
         nodes = [node for key in keys if key in chosen or not assets for node in self.graph.nodes(key)]
         if not snapshots:
             return nodes
@@ -175,13 +175,7 @@ def _shown(value: Any) -> str:
 
 
 def _matching(name: str, snapshots: list[str]) -> list[str]:
-    first, dots, last = name.partition("..")
-    if name in snapshots:
-        return [name]
-    if dots:
-        found = [snapshot for snapshot in snapshots if first <= snapshot and (not last or snapshot <= last)]
-    else:
-        found = [snapshot for snapshot in snapshots if fnmatchcase(snapshot, name)]
+    found = [name] if name in snapshots else [snapshot for snapshot in snapshots if matches(name, snapshot)]
     if not found:
         raise RecipeError(f"no snapshot matches '{name}'; {nearest(name, snapshots)}")
     return found

@@ -7,7 +7,18 @@ from typing import Any, Literal
 from curation_assets.resources.catalog import identifier, literal
 
 StageName = Literal[
-    "read", "url", "extract", "language", "rules", "dedup", "quality", "toxicity", "pii", "decontaminate", "takedown"
+    "read",
+    "url",
+    "extract",
+    "language",
+    "rules",
+    "dedup",
+    "quality",
+    "toxicity",
+    "pii",
+    "decontaminate",
+    "takedown",
+    "cap",
 ]
 
 Limit = float | Mapping[str | None, float | None] | None

@@ -1,6 +1,6 @@
 """Naming the documents that an asset reads, and reading them one part at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
@@ -9,13 +9,14 @@ import polars as pl
 
 from curation_assets.engine.artifact import Artifact, Manifest
 from curation_assets.engine.expressions import evaluate
-from curation_assets.engine.fields import field_types
+from curation_assets.engine.fields import domains, field_types
 from curation_assets.engine.parts import DIGEST, KEPT, STATS, Part, Parts, Row
 from curation_assets.resources.hashing import digest
 from curation_assets.resources.store import Store
 from curation_assets.text.edits import apply_edits
 
 EXTRACTED = "extracted"
+DOMAIN = "domain"
 
 Lookup = Callable[[str, str], Artifact]
 """From an asset's key and a snapshot to what was built."""
@@ -145,11 +146,13 @@ class Batch:
             table = table.filter(pl.col("key").is_in(pl.Series(keys, dtype=pl.Int64).implode()))
 
         wanted: dict[str, list[str]] = {}
-        for name in stored_columns(columns, texts):
+        for name in stored_columns(columns, texts, self.selection.providers):
             wanted.setdefault(self.selection.providers[name], []).append(name)
         for asset, names in wanted.items():
             table = self._joined(table, self.results[asset], names)
 
+        if DOMAIN in columns and DOMAIN not in self.selection.providers:
+            table = table.with_columns(domains(table["url"], table["fields"]))
         derived = {name: found for name in columns if (found := _derived(name, texts))}
         if depth := max((len(versions) for kind, versions in derived.values() if kind == "text"), default=0):
             table = _beside(table, self.store.read(self.results[self.selection.documents].tables["text"]))
@@ -215,7 +218,7 @@ def text_columns(texts: Iterable[str]) -> list[str]:
     return [prefix + name for prefix in prefixes for name in ("text", "text_hash", "text_bytes")]
 
 
-def stored_columns(columns: Iterable[str], texts: tuple[str, ...]) -> list[str]:
+def stored_columns(columns: Iterable[str], texts: tuple[str, ...], known: Container[str]) -> list[str]:
     """The stored columns from which these are read or derived."""
     stored: list[str] = []
     for column in columns:
@@ -224,6 +227,8 @@ def stored_columns(columns: Iterable[str], texts: tuple[str, ...]) -> list[str]:
                 stored += [f"{version}_edits" for version in versions[1:]]
             case kind, versions:
                 stored += [f"{version}_{kind}" for version in versions]
+            case None if column == DOMAIN and column not in known:
+                stored += ["url", "fields"]
             case None:
                 stored.append(column)
     return list(dict.fromkeys(stored))

@@ -9,16 +9,21 @@ from typing import Any, TypeVar
 from pydantic import Field, create_model
 
 from curation_assets.engine.rules import StageName
+from curation_assets.recipe.registry import is_plugin_loading, register_in
 from curation_assets.recipe.settings import Settings, Switch, source_keys
 
 Declare = TypeVar("Declare", bound=Callable[..., None])
 
 
 class Stage(Enum):
-    """A place in a source's flow, which holds one of our stages. `order` puts the deciders between them."""
+    """A place in a source's flow, which holds one of our stages and then those of plug-ins, in the recipe's order.
+
+    `order` puts the deciders between them.
+    """
 
     READ = auto()
     REPAIR = auto()
+    AFTER_EXTRACT = auto()
     LICENCES = auto()
     OPT_OUT = auto()
     URLS = auto()
@@ -28,14 +33,18 @@ class Stage(Enum):
     PAGE_MODEL = auto()
     COMPRESSIBILITY = auto()
     SIGNALS = auto()
+    AFTER_RULES = auto()
     DEDUP = auto()
     SEMANTIC_DEDUP = auto()
     REPEATS = auto()
+    AFTER_DEDUP = auto()
     QUALITY = auto()
     TOXICITY = auto()
+    AFTER_QUALITY = auto()
     PII = auto()
     DECONTAMINATE = auto()
     TAKEDOWN = auto()
+    CAP = auto()
     TOKENIZER = auto()
     TOKENS = auto()
     REPOSITORIES = auto()
@@ -55,46 +64,55 @@ FILTERED = Decider("filtered", "Verdicts by URL, language, quality rules and `dr
 DEDUPLICATED = Decider("deduplicated", "Verdicts on duplicates: one document of each cluster survives.")
 TRIMMED = Decider("trimmed", "Verdicts on documents left too short once repeated lines and passages are cut.")
 SELECTED = Decider("selected", "Verdicts by the scores of quality and toxicity models.")
-DECONTAMINATED = Decider(
-    "decontaminated", "Verdicts by personal data, benchmark overlap and takedowns: the final corpus."
-)
+DECONTAMINATED = Decider("decontaminated", "Verdicts by personal data, benchmark overlap and takedowns.")
+CAPPED = Decider("capped", "Verdicts on what exceeds the cap for its domain or other group.")
 
 NAME_OF: dict[Stage, StageName] = {
     Stage.READ: "read",
-    Stage.REPAIR: "extract",
+    **dict.fromkeys([Stage.REPAIR, Stage.AFTER_EXTRACT], "extract"),
     **dict.fromkeys([Stage.LICENCES, Stage.OPT_OUT, Stage.URLS], "url"),
     Stage.LANGUAGE: "language",
-    **dict.fromkeys([Stage.RULES, Stage.PAGE_MODEL, Stage.COMPRESSIBILITY, Stage.SIGNALS], "rules"),
+    **dict.fromkeys([Stage.RULES, Stage.PAGE_MODEL, Stage.COMPRESSIBILITY, Stage.SIGNALS, Stage.AFTER_RULES], "rules"),
     **dict.fromkeys([Stage.RAW_LINES, Stage.DEDUP, Stage.SEMANTIC_DEDUP, Stage.REPEATS], "dedup"),
-    Stage.QUALITY: "quality",
+    **dict.fromkeys([Stage.AFTER_DEDUP, Stage.QUALITY, Stage.AFTER_QUALITY], "quality"),
     Stage.TOXICITY: "toxicity",
     Stage.PII: "pii",
     Stage.DECONTAMINATE: "decontaminate",
     Stage.TAKEDOWN: "takedown",
+    Stage.CAP: "cap",
 }
 """The name under which each stage's verdicts appear in the column `stage`."""
 
 
 def order(source: Settings) -> list[Stage | Decider]:
-    rules: list[Stage | Decider] = [Stage.RULES, Stage.PAGE_MODEL, Stage.COMPRESSIBILITY, Stage.SIGNALS, FILTERED]
+    rules: list[Stage | Decider] = [
+        Stage.RULES,
+        Stage.PAGE_MODEL,
+        Stage.COMPRESSIBILITY,
+        Stage.SIGNALS,
+        FILTERED,
+        Stage.AFTER_RULES,
+    ]
     dedup: list[Stage | Decider] = [Stage.DEDUP, DEDUPLICATED]
     before_rules = getattr(getattr(source, "dedup", None), "before_rules", False)
     return [
-        *(Stage.READ, Stage.REPAIR, Stage.LICENCES, Stage.OPT_OUT, Stage.URLS, Stage.RAW_LINES, Stage.LANGUAGE),
+        *(Stage.READ, Stage.REPAIR, Stage.AFTER_EXTRACT),
+        *(Stage.LICENCES, Stage.OPT_OUT, Stage.URLS, Stage.RAW_LINES, Stage.LANGUAGE),
         *([IDENTIFIED, *dedup, *rules] if before_rules else [*rules, *dedup]),
-        *(Stage.SEMANTIC_DEDUP, Stage.REPEATS, TRIMMED, Stage.QUALITY, Stage.TOXICITY, SELECTED),
-        *(Stage.PII, Stage.DECONTAMINATE, Stage.TAKEDOWN, DECONTAMINATED),
+        *(Stage.SEMANTIC_DEDUP, Stage.REPEATS, TRIMMED, Stage.AFTER_DEDUP, Stage.QUALITY, Stage.TOXICITY, SELECTED),
+        *(Stage.AFTER_QUALITY, Stage.PII, Stage.DECONTAMINATE, Stage.TAKEDOWN, DECONTAMINATED, Stage.CAP, CAPPED),
         *(Stage.TOKENIZER, Stage.TOKENS, Stage.REPOSITORIES, Stage.VALIDATION),
     ]
 
 
 @dataclass(frozen=True)
 class SourceStage:
+    place: Stage
     key: str | None
     declare: Callable[..., None]
 
 
-SOURCE_STAGES: dict[Stage, SourceStage] = {}
+SOURCE_STAGES: list[SourceStage] = []
 CORPUS_STAGES: list[Callable[..., None]] = []
 CORPUS_ORDER = ("decontaminate", "quality", "tokens", "mixture", "shards")
 """The order in which our stages, by their folders, declare the assets of the whole corpus. Any others follow."""
@@ -106,15 +124,15 @@ def source_stage(
     """Register `declare(flow)`; or, for sources that switch a key on, `declare(flow, settings)`."""
 
     def register(declare: Declare) -> Declare:
-        if place in SOURCE_STAGES:
-            raise ValueError(f"{place} is taken by {SOURCE_STAGES[place].declare.__name__}")
-        if key and settings and not any(stage.key == key for stage in SOURCE_STAGES.values()):
+        if not is_plugin_loading() and any(stage.place is place for stage in SOURCE_STAGES):
+            raise ValueError(f"{place} is taken: give the stage a place of its own, so that its order is explicit")
+        if key and settings and not any(stage.key == key for stage in SOURCE_STAGES):
             switch: Any = Switch
             fields: Any = {key: (switch[settings], Field(None, description=inspect.getdoc(settings)))}
             source_keys(
                 create_model(f"{settings.__name__}Key", __base__=Settings, __module__=settings.__module__, **fields)
             )
-        SOURCE_STAGES[place] = SourceStage(key, declare)
+        register_in(SOURCE_STAGES, SourceStage(place, key, declare))
         return declare
 
     return register
@@ -122,9 +140,12 @@ def source_stage(
 
 def corpus_stage(declare: Declare) -> Declare:
     """Register `declare(graph)`, which runs once every source's flow is complete."""
-    CORPUS_STAGES.append(declare)
-    CORPUS_STAGES.sort(key=_corpus_place)
+    register_in(CORPUS_STAGES, declare)
     return declare
+
+
+def corpus_stages() -> list[Callable[..., None]]:
+    return sorted(CORPUS_STAGES, key=_corpus_place)
 
 
 def _corpus_place(declare: Callable[..., None]) -> int:

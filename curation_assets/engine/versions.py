@@ -13,6 +13,7 @@ from curation_assets.engine.artifact import Artifact, Check
 from curation_assets.engine.asset import Node, library_version
 from curation_assets.engine.checks import broken_invariants, checks_of
 from curation_assets.engine.flow import Flow
+from curation_assets.engine.graph import Graph
 from curation_assets.engine.layout import Layout
 from curation_assets.engine.planner import Planner
 from curation_assets.engine.selection import Batch, Selection
@@ -114,6 +115,8 @@ class Versions:
         After a `failure`, record what was built, if every source has all its verdicts. That never becomes `current`.
         """
         graph = planner.graph
+        if graph.is_narrowed:
+            return self.record(Planner(Graph(graph.recipe_file, graph.store, graph.listings)), failure)
         artifacts = {node: found for node in planner.targets() if (found := planner.artifact(node))}
         complete = len(artifacts) == len(planner.targets())
         if complete and not failure:
@@ -197,7 +200,9 @@ class Versions:
             others = [state.recipe for state in self.states() if state.recipe != self.recipe]
             whose = f" of {self.recipe} (the store has those of {', '.join(others)})" if others else ""
             raise CurateError(f"there is no corpus{whose} yet: `curate run` builds one")
-        tags, ids = self.tags(), self.ids()
+        if name in (ids := self.ids()):
+            return self._load(name)
+        tags = self.tags()
         matches = [tags[name]] if name in tags else [known for known in ids if name and known.startswith(name)]
         if len(matches) != 1:
             problem = f"several versions start with '{name}'" if matches else f"no version is called '{name}'"

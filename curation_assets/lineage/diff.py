@@ -6,6 +6,7 @@ from typing import Any
 from curation_assets.engine.artifact import total
 from curation_assets.engine.planner import changes
 from curation_assets.engine.versions import Version
+from curation_assets.lineage.display import Displayed, Rows
 from curation_assets.lineage.views import SourceViews, open_views
 
 EXAMPLES = 3
@@ -24,8 +25,8 @@ class SourceDiff:
     examples: dict[str, list[str]]
 
 
-@dataclass(frozen=True)
-class Diff:
+@dataclass(frozen=True, repr=False)
+class Diff(Displayed):
     versions: tuple[str, str]
     recipe: list[str]
     inputs: list[str]
@@ -33,6 +34,14 @@ class Diff:
     sources: list[SourceDiff]
     drawn: dict[str, tuple[int, int]]
     """The tokens that each version's mixture draws from each pool."""
+
+    def rows(self) -> Rows:
+        yield "versions", " -> ".join(self.versions)
+        for source in self.sources:
+            yield source.source, "{:,} -> {:,} documents".format(*source.documents)
+            yield from ((f"  {move}", getattr(source, move)) for move in ("added", "removed", "reworded"))
+        for section in ("recipe", "inputs", "libraries"):
+            yield from ((section, line) for line in getattr(self, section))
 
 
 def diff(first: Version, second: Version) -> Diff:

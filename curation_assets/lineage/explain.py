@@ -11,14 +11,26 @@ from curation_assets.engine.expressions import evaluate
 from curation_assets.engine.rules import Rule
 from curation_assets.engine.selection import Batch
 from curation_assets.engine.versions import Version
+from curation_assets.lineage.display import Displayed, DisplayedList, Rows
 from curation_assets.lineage.lookup import Place, locate, locate_keys, verdicts
 from curation_assets.resources.errors import CurateError, RecipeError
 from curation_assets.stages.shards.positions import document_at, parse_place, positions_of
 from curation_assets.text.urls import normalise_urls
 
-Story = dict[str, Any]
-
 MAX_MATCHES = 20
+
+
+class Story(Displayed, dict[str, Any]):
+    """All that is known of one document."""
+
+    def rows(self) -> Rows:
+        yield from ((name, self[name]) for name in ("id", "url", "source", "snapshot"))
+        yield "verdict", "kept" if self["kept"] else f"dropped by {self['stage']}: {self['reason']}"
+        for rule in (rule for rule in self["rules"] if rule["failed"]):
+            limit = f"{rule['signal']} {rule['value']} {rule['comparison']} {rule['limit']}"
+            yield f"  {rule['setting']}", limit if rule["signal"] else rule["condition"]
+        yield from (("edit", f"{e['text']}: {e['removed']!r} -> {e['replacement']!r}") for e in self["edits"][:10])
+        yield from ((name, self[name]) for name in ("duplicate", "benchmark", "text") if self[name])
 
 
 def explain(version: Version, name: str) -> list[Story]:
@@ -29,7 +41,7 @@ def explain(version: Version, name: str) -> list[Story]:
     places = locate(version, exact, MAX_MATCHES) or locate(version, _loosely(bare), MAX_MATCHES)
     if not places:
         raise CurateError(f"no document of version {version.id} has the id or URL '{name}'")
-    return [story(version, place) for place in places]
+    return DisplayedList(story(version, place) for place in places)
 
 
 def _loosely(name: str) -> pl.Expr:
@@ -48,9 +60,10 @@ def explain_token(version: Version, position: str) -> list[Story]:
         raise RecipeError(f"--token takes SHARD:OFFSET, such as 3:1200 or shard-00003.bin:1200, not '{position}'")
     if not version.artifacts("shards"):
         raise CurateError(f"version {version.id} has no shards")
-    found = document_at(version.artifact("shards").folder, *parsed)
+    found = document_at(version.artifact("shards").location, *parsed)
     (place,) = locate_keys(version, [found["key"]])
-    return [story(version, place) | {"token_in_document": parsed[1] - found["offset"]}]
+    number = parsed[1] - found["offset"] + found.get("start", 0)  # Packing may have cut a long document in pieces.
+    return DisplayedList([Story(story(version, place), token_in_document=number)])
 
 
 def story(version: Version, place: Place) -> Story:
@@ -64,28 +77,35 @@ def story(version: Version, place: Place) -> Story:
     row = table.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64)).row(0, named=True)
     _, stage, reason = verdicts(version, batch).row(by_predicate=pl.col("key") == place.key)
     rules = _rules(table.select("key", "fields", *needed), batch, layout.rules, row)
-    shards, twin = version.artifacts("shards"), row.get("duplicate_of")
+    shards, twin = version.artifacts("shards"), row.get("duplicate_of") or row.get("semantic_duplicate_of")
+    similarity = row.get("similarity" if row.get("duplicate_of") else "semantic_similarity")
     # A taken-down text is not shown again.
     shown = stage != "takedown"
-    return {
-        "source": place.source,
-        "snapshot": place.snapshot,
-        **{name: row[name] for name in origin},
-        "key": place.key,
-        "kept": stage is None,
-        "stage": stage,
-        "reason": reason,
-        "failed": list(dict.fromkeys(rule["reason"] for rule in rules if rule["failed"])),
-        "rules": rules,
-        "signals": {name: row[name] for name in layout.signals if row[name] is not None and name != "duplicate_of"},
-        "fields": from_json(row["fields"] or "{}") if shown else {},
-        "edits": _edits(row, layout.texts) if shown else [],
-        "duplicate": None if twin is None else _other(version, twin) | {"similarity": row["similarity"]},
-        "resembles_held_out": _held_out_twin(version, place),
-        "benchmark": _benchmark_item(version, row),
-        "positions": positions_of(shards[0].folder, place.key) if shards and stage is None else None,
-        "text": row[texts[-1]] if shown else None,
-    }
+    return Story(
+        {
+            "source": place.source,
+            "snapshot": place.snapshot,
+            **{name: row[name] for name in origin},
+            "key": place.key,
+            "kept": stage is None,
+            "stage": stage,
+            "reason": reason,
+            "failed": list(dict.fromkeys(rule["reason"] for rule in rules if rule["failed"])),
+            "rules": rules,
+            "signals": {
+                name: row[name]
+                for name in layout.signals
+                if row[name] is not None and not name.endswith("duplicate_of")
+            },
+            "fields": from_json(row["fields"] or "{}") if shown else {},
+            "edits": _edits(row, layout.texts) if shown else [],
+            "duplicate": None if twin is None else _other(version, twin) | {"similarity": similarity},
+            "resembles_held_out": _held_out_twin(version, place),
+            "benchmark": _benchmark_item(version, row),
+            "positions": positions_of(shards[0].location, place.key) if shards and stage is None else None,
+            "text": row[texts[-1]] if shown else None,
+        }
+    )
 
 
 def _rules(table: pl.DataFrame, batch: Batch, rules: list[Rule], row: dict[str, Any]) -> list[dict[str, Any]]:

@@ -10,7 +10,6 @@ from curation_assets.engine.selection import Batch
 from curation_assets.engine.versions import Version
 from curation_assets.resources.store import Table
 
-DOMAIN = r"^(?:[a-zA-Z][a-zA-Z0-9+.-]*:)?//(?:[^/?#@]*@)?(?:www\.)?([^/?#:]+)"
 EXCERPT = 400
 _MASKED = 20_000  # Far more than is shown, so that nothing is cut short of being recognised.
 

@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +10,13 @@ import polars as pl
 
 from curation_assets.engine.artifact import total
 from curation_assets.engine.fields import field_columns, field_types
+from curation_assets.engine.selection import DOMAIN
 from curation_assets.engine.versions import Version
 from curation_assets.resources.catalog import connect, identifier
 from curation_assets.resources.errors import CurateError, RecipeError
 from curation_assets.resources.scanning import scan
 from curation_assets.text.edits import apply_edits
+from curation_assets.text.urls import registered_domains
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 VIEWS = ("documents", "signals", "decisions", "corpus")
 _EDITS = 'STRUCT(start UINTEGER, "end" UINTEGER, replacement VARCHAR)[]'
 _NAMES = "d.source, d.snapshot, d.id, d.url"
+# Each dedup stage has its own pair of columns.
+_DUPLICATES = {"duplicate_of": "similarity", "semantic_duplicate_of": "semantic_similarity"}
 
 
 def open_views(version: Version, names: Iterable[str] = VIEWS) -> "DuckDBPyConnection":
@@ -32,10 +36,10 @@ def open_views(version: Version, names: Iterable[str] = VIEWS) -> "DuckDBPyConne
     connection.execute("RESET memory_limit")  # A question is asked alone, and need not leave room for workers.
     sources = [SourceViews(connection, version, name) for name in version.layouts]
     fields = _fields(version)
+    options: Any = {"type": "arrow", "null_handling": "special"}
+    connection.create_function("apply_edits", _apply_edits, ["VARCHAR", _EDITS], "VARCHAR", **options)
+    connection.create_function("registered_domain", _registered_domain, ["VARCHAR"], "VARCHAR", **options)
     for name in names:
-        if name == "corpus":
-            options: Any = {"type": "arrow", "null_handling": "special"}
-            connection.create_function("apply_edits", _apply_edits, ["VARCHAR", _EDITS], "VARCHAR", **options)
         selects = [getattr(source, name)(fields) for source in sources]
         connection.execute(f"CREATE VIEW {name} AS {' UNION ALL BY NAME '.join(f'({sql})' for sql in selects)}")
     return connection
@@ -63,13 +67,22 @@ def _views_in(query: str) -> list[str]:
     return [name for name in VIEWS if name in query.lower()]
 
 
-def _fields(version: Version) -> str:
+def _fields(version: Version) -> dict[str, str]:
     """SQL for users' fields, typed by all sources together: one may have an object where another has a word."""
     layouts = version.layouts.values()
     seen = total(a.stats.get("fields", {}) for layout in layouts for a in version.artifacts(layout.documents))
     signals = [name for layout in layouts for name in layout.signals]
     taken = ["source", "snapshot", "id", "url", "text", "key", "file", "record", *signals]
-    return "".join(f", {sql} AS {identifier(name)}" for name, sql in field_columns(field_types(seen), taken).items())
+    types = {name: kind for name, kind in field_types(seen).items() if name != DOMAIN or DOMAIN in signals}
+    return field_columns(types, [*taken, DOMAIN])
+
+
+def _listed(columns: Mapping[str, str]) -> str:
+    return "".join(f", {sql} AS {identifier(name)}" for name, sql in columns.items())
+
+
+def _registered_domain(urls: Any) -> Any:
+    return registered_domains(pl.Series(urls)).to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
 def _apply_edits(texts: Any, edits: Any) -> Any:
@@ -97,16 +110,24 @@ class SourceViews:
         joins = "".join(f" LEFT JOIN {self._scan(key)} {alias[key]} ON {alias[key]}.key = d.key" for key in others)
         return {name: f"{alias[key]}.{identifier(name)}" for name, key in assets.items()}, joins
 
-    def documents(self, fields: str) -> str:
+    def _domain(self) -> str:
+        """As `engine.fields.domains` has it."""
+        documents = self.version.artifacts(self.layout.documents)
+        has_own = any(DOMAIN in artifact.stats.get("fields", {}) for artifact in documents)
+        own = "d.fields ->> 'domain', " if has_own else ""
+        return f"coalesce({own}registered_domain(d.url)) AS {DOMAIN}"
+
+    def documents(self, fields: Mapping[str, str]) -> str:
         text = self._scan(self.layout.documents, "text")
-        columns = f"{_NAMES}, t.text{fields}, d.file, d.record, d.key"
+        columns = f"{_NAMES}, t.text{_listed(fields)}, d.file, d.record, d.key, {self._domain()}"
         return f"SELECT {columns} FROM {text} t JOIN {self.rows} d ON d.key = t.key"
 
-    def signals(self, fields: str, only: Container[str] | None = None) -> str:
+    def signals(self, fields: Mapping[str, str], only: Container[str] | None = None) -> str:
         """DuckDB joins every asset of a view, whichever columns a query asks for; `only` spares it that."""
-        wanted = (name for name in self.layout.signals if name != "duplicate_of" and (only is None or name in only))
+        wanted = (name for name in self.layout.signals if name not in _DUPLICATES and (only is None or name in only))
         columns, joins = self._joins(wanted)
-        return f"SELECT {_NAMES}, {', '.join(columns.values())}{fields}, d.key FROM {self.rows} d{joins}"
+        domain = "" if DOMAIN in columns else f", {self._domain()}"  # The user's own signal may have this name.
+        return f"SELECT {_NAMES}{_listed(columns)}{_listed(fields)}, d.key{domain} FROM {self.rows} d{joins}"
 
     def _verdict(self) -> tuple[str, str, str]:
         """SQL for the stage and the reason, and the joins that they need."""
@@ -130,25 +151,32 @@ class SourceViews:
         names = "d.key, d.snapshot, d.id, d.extracted_hash"
         return f"SELECT {names}, {final}, {verdict}, {tokens} FROM {self.rows} d{deciders}{joins}"
 
-    def decisions(self, fields: str) -> str:
+    def decisions(self, fields: Mapping[str, str]) -> str:
         stage, reason, joins = self._verdict()
         duplicate = "NULL::VARCHAR AS duplicate_of, NULL::DOUBLE AS similarity, NULL::BIGINT AS duplicate_key"
-        if "duplicate_of" in self.layout.columns:
-            columns, more = self._joins(["duplicate_of", "similarity"])
+        if pairs := {key: value for key, value in _DUPLICATES.items() if key in self.layout.columns}:
+            columns, more = self._joins([*pairs, *pairs.values()])
+            survivor, value = (f"coalesce({', '.join(columns[n] for n in names)})" for names in (pairs, pairs.values()))
             sources = (SourceViews(self.connection, self.version, name) for name in self.version.layouts)
             ids = " UNION ALL ".join(f"SELECT key, id FROM {source.rows}" for source in sources)
-            joins += f"{more} LEFT JOIN ({ids}) o ON o.key = {columns['duplicate_of']}"
+            joins += f"{more} LEFT JOIN ({ids}) o ON o.key = {survivor}"
             # Through text, so that a 32-bit 0.8 stays 0.8.
-            similarity = f"CASE WHEN o.key IS NOT NULL THEN {columns['similarity']}::VARCHAR::DOUBLE END"
+            similarity = f"CASE WHEN o.key IS NOT NULL THEN {value}::VARCHAR::DOUBLE END"
             duplicate = f"o.id AS duplicate_of, {similarity} AS similarity, o.key AS duplicate_key"
         verdict = f"{stage} IS NULL AS kept, {stage} AS stage, {reason} AS reason"
-        return f"SELECT {_NAMES}, {verdict}, {duplicate}, d.file, d.record, d.key FROM {self.rows} d{joins}"
+        place = f"d.file, d.record, d.key, {self._domain()}"
+        return f"SELECT {_NAMES}, {verdict}, {duplicate}, {place} FROM {self.rows} d{joins}"
 
-    def corpus(self, fields: str) -> str:
-        columns, joins = self._joins(f"{version}_edits" for version in self.layout.texts[1:])
+    def corpus(self, fields: Mapping[str, str]) -> str:
+        edits = [f"{version}_edits" for version in self.layout.texts[1:]]
+        kinds = {"language": "VARCHAR", "tokens": "UINTEGER"}
+        columns, joins = self._joins([*edits, *(name for name in kinds if name in self.layout.columns)])
         text = "t.text"
-        for edits in columns.values():
-            text = f"apply_edits({text}, {edits})"
+        for name in edits:
+            text = f"apply_edits({text}, {columns[name]})"
+        own = {name.lower() for name in fields}
+        measured = {name: columns.get(name, f"NULL::{kind}") for name, kind in kinds.items() if name not in own}
+        last = f"d.key, {self._domain()}{_listed(measured)}"
         kept = f"SELECT key FROM {self._scan(next(reversed(self.layout.deciders)))} WHERE stage IS NULL"
         tables = f"{self._scan(self.layout.documents, 'text')} t JOIN {self.rows} d ON d.key = t.key{joins}"
-        return f"SELECT {_NAMES}, {text} AS text{fields}, d.key FROM {tables} WHERE d.key IN ({kept})"
+        return f"SELECT {_NAMES}, {text} AS text{_listed(fields)}, {last} FROM {tables} WHERE d.key IN ({kept})"

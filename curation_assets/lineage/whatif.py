@@ -15,9 +15,11 @@ from curation_assets.engine.planner import changes
 from curation_assets.engine.rules import Rule
 from curation_assets.engine.selection import Batch
 from curation_assets.engine.versions import Version
+from curation_assets.lineage.display import Displayed, DisplayedList, Rows
 from curation_assets.lineage.funnel import funnel
-from curation_assets.lineage.lookup import DOMAIN, Place, Sample, samples, verdicts
+from curation_assets.lineage.lookup import Place, Sample, samples, verdicts
 from curation_assets.resources.errors import RecipeError
+from curation_assets.text.urls import registered_domains
 
 TOP = 5
 _ROWS_AT_ONCE = 2_000_000
@@ -32,8 +34,8 @@ class Effect:
     samples: list[Sample] = field(default_factory=list)
 
 
-@dataclass
-class Outcome:
+@dataclass(repr=False)
+class Outcome(Displayed):
     """One variant of the recipe, for one source."""
 
     set: list[str]
@@ -45,6 +47,14 @@ class Outcome:
     only_this_rule: int
     """The documents that fail the edited rules and no other for which they were measured."""
     unknown: list[str]
+
+    def rows(self) -> Rows:
+        yield self.source, self.changes
+        yield "kept now", self.kept_now
+        for name, effect in ("gained", self.gained), ("lost", self.lost):
+            yield name, {"documents": effect.documents} | ({"tokens": effect.tokens} if effect.tokens else {})
+            yield from ((f"  {sample.id}", sample.text) for sample in effect.samples)
+        yield from (("note", note) for note in self.unknown)
 
 
 def whatif(version: Version, variants: Sequence[Graph], sample_size: int = 3) -> list[Outcome]:
@@ -85,7 +95,7 @@ def whatif(version: Version, variants: Sequence[Graph], sample_size: int = 3) ->
     shown = samples(version, (place for _, places in wanted for place in places))
     for effect, places in wanted:
         effect.samples = [shown[place.key] for place in places if place.key in shown]
-    return outcomes
+    return DisplayedList(outcomes)
 
 
 _TRY_IT = "try it with `curate run --set ...`, which leaves the current version alone, and then `curate diff`"
@@ -186,7 +196,7 @@ def _read(version: Version, batch: Batch) -> pl.DataFrame:
 def _grouped(moved: pl.DataFrame, known: Sequence[str]) -> pl.DataFrame:
     language, tokens = (pl.col(name) if name in known else pl.lit(None) for name in ("language", "tokens"))
     moved = moved.with_columns(language=language.cast(pl.String), tokens=tokens.cast(pl.Int64))
-    return moved.group_by("gained", "lost", "only", "language", domain=pl.col("url").str.extract(DOMAIN)).agg(
+    return moved.group_by("gained", "lost", "only", "language", domain=registered_domains(moved["url"])).agg(
         documents=pl.len(),
         tokens=pl.col("tokens").sum(),
         untokenised=pl.col("text_bytes").cast(pl.Int64).filter(pl.col("tokens").is_null()).sum(),

@@ -4,7 +4,7 @@ import copy
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -15,14 +15,17 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from curation_assets.recipe.plugins import activate
 from curation_assets.recipe.schema import Recipe, Source, recipe_model
 from curation_assets.recipe.settings import SOURCE_KEYS
+from curation_assets.recipe.user_code import UserCode
 from curation_assets.recipe.yaml import MAX_BYTES, line_of, parse
 from curation_assets.resources.errors import RecipeError, nearest
 from curation_assets.resources.hashing import digest
 from curation_assets.resources.locations import Location, locate
 
 PRESETS = Path(__file__).parent / "presets"
+IN_PYTHON = "<dict>"
 OPERATIONAL = ("store", "workers", "automation", "checks", "experiments")
 """The keys that change no corpus."""
 # One word, a list, a mapping or a quoted string. Anything else is text as typed, or YAML would cut SQL at `#` or `:`.
@@ -53,6 +56,15 @@ class RecipeFile:
             return cls(path.absolute(), data.decode("utf-8-sig"), tuple(overrides))
         except UnicodeDecodeError as error:
             raise RecipeError(f"{path}: save the recipe as UTF-8 ({error})") from None
+
+    @classmethod
+    def of(cls, keys: Mapping[str, Any], folder: Path, overrides: Sequence[str] = ()) -> "RecipeFile":
+        """A recipe that a program holds. Its paths start at `folder`, and it has a `current` apart from any file's."""
+        try:
+            text = json.dumps(dict(keys), indent=1, default=os.fspath, ensure_ascii=False)
+        except TypeError as error:
+            raise RecipeError(f"a recipe holds plain values, and functions as file.py:function ({error})") from None
+        return cls(folder.absolute() / IN_PYTHON, text, tuple(overrides))
 
     @cached_property
     def written(self) -> dict[str, Any]:
@@ -99,9 +111,20 @@ class RecipeFile:
         return digest(json.dumps(keys, default=str))
 
     @cached_property
+    def plugins(self) -> list[UserCode]:
+        names = self.written.get("plugins", [])
+        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+            raise RecipeError("must be a list of files or modules", "plugins")
+        try:
+            return [UserCode.find(name, self.path.parent) for name in dict.fromkeys(names)]
+        except RecipeError as error:
+            raise RecipeError(str(error), "plugins") from None
+
+    @cached_property
     def recipe(self) -> Recipe:
         written = copy.deepcopy(self.written)
         with self.located():
+            activate(self.plugins)
             written = _with_presets(written)
             try:
                 return recipe_model().model_validate(written)
@@ -124,8 +147,9 @@ class RecipeFile:
             if error.key is None:
                 raise
             overridden = any(f"{text.partition('=')[0]}.".startswith(f"{error.key}.") for text in self.overrides)
-            place = "--set" if overridden else f"{self.path}:{line_of(self.text, error.key)}"
-            raise RecipeError(f"{place}: {error.key}: {error}") from None
+            place = "--set: " if overridden else f"{self.path}:{line_of(self.text, error.key)}: "
+            place = "" if self.path.name == IN_PYTHON and not overridden else place
+            raise RecipeError(f"{place}{error.key}: {error}") from None
 
 
 def _values(edit: str) -> list[str]:
@@ -148,7 +172,7 @@ def _override(written: dict[str, Any], override: str) -> None:
         raise RecipeError(f"--set takes KEY=VALUE, such as sources.web.rules.min_words=80, not '{override}'")
     *parents, last = key.strip().split(".")
     sources = written["sources"] if isinstance(written.get("sources"), dict) else {}
-    if sources and (first := [*parents, last][0]) not in recipe_model().model_fields:
+    if sources and "plugins" not in written and (first := [*parents, last][0]) not in recipe_model().model_fields:
         meant = f"sources.{key}" if first in sources else f"sources.{next(iter(sources))}.{key}"
         if first in sources or first in Source.model_fields or any(first in keys.model_fields for keys in SOURCE_KEYS):
             raise RecipeError(f"--set: {key}: keys start at the top of the recipe; did you mean '{meant}'?")

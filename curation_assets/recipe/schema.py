@@ -1,5 +1,6 @@
 """The whole recipe: the keys below, and those that stages register."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import Annotated, Any, cast
 
@@ -42,19 +43,27 @@ class Recipe(Settings):
     store: str = "data"
     """The folder that holds all state, or an fsspec URL such as `s3://bucket/corpus`."""
 
+    plugins: tuple[str, ...] = ()
+    """Python files or installed modules that add stages, formats, extractors, classifiers or shard formats."""
+
     workers: PositiveInt | Cluster | None = None
     """A number of local processes, or a cluster. By default, one process a core."""
 
 
-def _last_first(blocks: list[type[Settings]]) -> list[type[Settings]]:
+def _last_first(blocks: Iterable[type[Settings]]) -> list[type[Settings]]:
     """As bases, so that the keys come in the same order whichever module was imported first."""
     return sorted(blocks, key=lambda block: (block.__module__, block.__name__))[::-1]
 
 
-@cache
 def recipe_model() -> type[Recipe]:
+    """With the keys of the plug-ins that are active."""
     load_stages()
-    source: Any = create_model("Source", __base__=(*_last_first(SOURCE_KEYS), Source), __doc__=Source.__doc__)
-    bases: Any = (*_last_first(RECIPE_KEYS), Recipe)
+    return _model(tuple(SOURCE_KEYS), tuple(RECIPE_KEYS))
+
+
+@cache
+def _model(source_keys: tuple[type[Settings], ...], recipe_keys: tuple[type[Settings], ...]) -> type[Recipe]:
+    source: Any = create_model("Source", __base__=(*_last_first(source_keys), Source), __doc__=Source.__doc__)
+    bases: Any = (*_last_first(recipe_keys), Recipe)
     fields: Any = {"sources": (dict[Name, source], Field(min_length=1))}
     return cast(type[Recipe], create_model("Recipe", __base__=bases, **fields))

@@ -5,6 +5,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 from pydantic_core import PydanticCustomError
 
+from curation_assets.recipe.registry import register_in
 from curation_assets.resources.errors import nearest
 
 
@@ -46,11 +47,11 @@ RECIPE_KEYS: list[type[Settings]] = []
 
 def source_keys(block: Block) -> Block:
     """Add a block's fields to the keys of every source."""
-    SOURCE_KEYS.append(block)
+    register_in(SOURCE_KEYS, block)
     return block
 
 
 def recipe_keys(block: Block) -> Block:
     """Add a block's fields to the top-level keys of a recipe."""
-    RECIPE_KEYS.append(block)
+    register_in(RECIPE_KEYS, block)
     return block

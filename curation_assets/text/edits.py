@@ -1,5 +1,7 @@
 """Edits to text: (start, end, replacement) in UTF-8 bytes of the version before, ascending and disjoint."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,8 @@ from curation_assets.text.buffers import lists, utf8
 
 EDIT = pl.Struct({"start": pl.UInt32, "end": pl.UInt32, "replacement": pl.String})
 EDITS = pl.List(EDIT)
+# Matching lines takes quadratic time at worst, so a longer text gets one edit.
+_MAX_LINE_PAIRS = 4_000_000
 
 
 def edit_column(
@@ -48,3 +52,36 @@ def apply_edits(texts: pl.Series, edits: pl.Series) -> pl.Series:
     bounds = pa.py_buffer(np.frombuffer(bounds, np.int64)[first_piece])
     result = pa.Array.from_buffers(pa.large_binary(), len(texts), [None, bounds, edited])
     return pl.Series(texts.name, result).cast(pl.String)  # The cast refuses a cut inside a character.
+
+
+def edits_between(texts: pl.Series, changed: Sequence[str]) -> pl.Series:
+    """The `edits` that turn each text into its changed form, each no wider than the lines that differ."""
+    found = [[] if old == new else list(edits_of(old, new)) for old, new in zip(texts.to_list(), changed, strict=True)]
+    return pl.Series("edits", found, EDITS)
+
+
+def edits_of(before: str, after: str) -> Iterator[dict[str, Any]]:
+    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    pairs: Iterable[tuple[str, str]]
+    if len(old) == len(new):
+        pairs = zip(old, new, strict=True)
+    elif len(old) * len(new) > _MAX_LINE_PAIRS:
+        pairs = [(before, after)]
+    else:
+        blocks = SequenceMatcher(None, old, new).get_opcodes()
+        pairs = (("".join(old[first:last]), "".join(new[start:end])) for _, first, last, start, end in blocks)
+    offset = 0
+    for was, now in pairs:
+        size = len(was.encode())
+        if was != now:
+            head = _common_start(was, now)
+            tail = _common_start(was[len(head) :][::-1], now[len(head) :][::-1])
+            replacement = now[len(head) : len(now) - len(tail)].encode().decode()  # It refuses half a surrogate pair.
+            start, end = offset + len(head.encode()), offset + size - len(tail.encode())
+            yield {"start": start, "end": end, "replacement": replacement}
+        offset += size
+
+
+def _common_start(first: str, second: str) -> str:
+    unequal = (place for place, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
+    return first[: next(unequal, len(second))]

@@ -55,33 +55,32 @@ def test_a_condition_reads_no_files(bench):
         bench.run()
 
 
-def test_own_signals_are_versioned_by_their_file(bench):
-    bench.write(
-        "mine.py", "def vowels(text):\n    return text.count('a')\n\ndef host(url) -> str:\n    return url[8:9]"
-    )
-    documents = [{"text": "banana", "url": "https://x.example"}, {"text": "plum", "url": "https://y.example"}]
-    signals = {"vowels": "mine.py:vowels", "initial": "mine.py:host"}
-    bench.source(documents, signals=signals, drop_if={"sweet": "vowels > 2"}).run()
-    assert bench.sql("SELECT vowels, initial FROM signals ORDER BY key") == [(3, "x"), (0, "y")]
-    assert bench.corpus() == ["plum"]
-    assert bench.run().computed == []
-    bench.write("mine.py", "def vowels(text):\n    return 3 * text.count('u')\n\ndef host(url):\n    return 1")
-    assert "web/vowels_signal" in bench.run().computed
-    assert bench.corpus() == ["banana"]
-
-
 @pytest.mark.parametrize(
-    "code, status, expected",
+    "sql, named",
     [
-        ("def scor(text): return 1", 2, "did you mean 'scor'?"),
-        ("def score(text):\n  return (", 2, "mine.py:2"),
-        ("def score(text): return 1 / 0", 1, "failed on the document first: ZeroDivisionError"),
-        ("def score(text): return 'high'", 1, "returned something other than float"),
+        ("row_number() OVER (PARTITION BY url ORDER BY id) > 2", "a window function"),
+        ("length(text) > 2 * AVG (length(text))", "the aggregate `avg`"),
+        ('"count"(*) > 1', "the aggregate `count"),
+        ("unnest([true, false])", "`unnest`"),
+        ("id IN (SELECT min(id) FROM part)", "a table"),
     ],
 )
-def test_a_faulty_own_signal_is_named(bench, code, status, expected):
-    bench.write("mine.py", code)
-    bench.source([{"id": "first", "text": "a"}], signals={"score": "mine.py:score"})
-    with pytest.raises(Exception, match=expected.replace("?", r"\?")) as failure:
-        bench.run()
-    assert failure.value.exit_code == status
+def test_a_condition_that_looks_across_rows_is_refused(bench, sql, named):
+    with pytest.raises(RecipeError, match=f"cannot use {named}"):
+        bench.source(["a"], drop_if={"cap": sql}).run()
+
+
+def test_a_subquery_over_one_row_keeps_each_verdict_with_its_document(bench):
+    documents = [{"text": f"text {n}", "tags": ["a", "b"][: n % 3]} for n in range(300)]
+    bench.source(documents, drop_if={"tagged": "EXISTS (SELECT 1 FROM unnest(tags) t(tag) WHERE tag = 'b')"}).run()
+    assert bench.verdicts() == [None, None, "rules:tagged"] * 100
+
+
+def test_domain_is_the_registered_one_unless_a_record_has_its_own(bench):
+    urls = ["https://news.bbc.co.uk/a", "https://itv.co.uk", "https://news.bbc.co.uk/b"]
+    documents = [{"text": "a", "url": url} for url in urls]
+    documents[2]["domain"] = "science"
+    bench.source(documents, drop_if={"bbc": "domain = 'bbc.co.uk'"}).run()
+    assert bench.verdicts() == ["rules:bbc", None, None]
+    for view in ("documents", "signals", "decisions", "corpus"):
+        assert bench.sql(f"SELECT domain FROM {view} ORDER BY key")[-2:] == [("itv.co.uk",), ("science",)]

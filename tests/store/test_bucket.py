@@ -9,7 +9,9 @@ from curation_assets.engine import job
 from tests.faults.projects import shard_bytes
 from tests.prose import prose
 
-DOCUMENTS = [{"id": f"d{n}", "url": f"https://site{n % 3}.example/{n}", "text": prose(n % 9, 5 + n % 9)} for n in range(12)]
+DOCUMENTS = [
+    {"id": f"d{n}", "url": f"https://site{n % 3}.example/{n}", "text": prose(n % 9, 5 + n % 9)} for n in range(12)
+]
 
 
 def project(bench, **keys):

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from curation_assets.text.edits import EDITS, apply_edits, edit_column
+from curation_assets.text.edits import EDITS, apply_edits, edit_column, edits_between
 
 
 def test_random_edits_equal_plain_slicing():
@@ -34,3 +34,10 @@ def test_impossible_edits_are_refused(starts, ends):
 def test_a_cut_inside_a_character_is_refused():
     with pytest.raises(pl.exceptions.ComputeError):
         apply_edits(pl.Series(["é"]), edit_column(1, np.array([0]), np.array([0]), np.array([1])))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_edits_between_two_texts_turn_one_into_the_other(seed):
+    chance = random.Random(seed)
+    old, new = (["".join(chance.choices("aé中\n\r ", k=chance.randrange(30))) for _ in range(200)] for _ in range(2))
+    assert apply_edits(pl.Series(old), edits_between(pl.Series(old), new)).to_list() == new

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from curation_assets.engine.versions import Version
-from curation_assets.lineage.lookup import DOMAIN
 from curation_assets.lineage.views import SourceViews
-from curation_assets.resources.catalog import identifier, literal
+from curation_assets.resources.catalog import identifier
 from curation_assets.text.pii.spans import mask
 
 if TYPE_CHECKING:
@@ -34,8 +33,8 @@ class Survey:
             f"""
             CREATE TABLE {self._table} AS
             SELECT d.key, d.kept, d.stage, d.reason, d.duplicate_key, {signals},
-                   nullif(regexp_extract(lower(d.url), {literal(DOMAIN)}, 1), '') AS domain{language}
-            FROM ({views.decisions("")}) d JOIN ({views.signals("", wanted)}) s USING (key)
+                   d.domain{language}
+            FROM ({views.decisions({})}) d JOIN ({views.signals({}, wanted)}) s USING (key)
             """
         )
 

@@ -1,103 +1,100 @@
-"""A user's own signals: Python functions named in the recipe."""
+"""A user's own signals."""
 
 import ast
-import sys
-from collections.abc import Callable
-from functools import cache
-from types import ModuleType
+import dataclasses
+import re
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
 from curation_assets.engine.flow import Flow
-from curation_assets.engine.stages import Stage, source_stage
-from curation_assets.recipe.settings import Name, Settings, source_keys
-from curation_assets.resources.errors import CurateError, RecipeError, nearest
-from curation_assets.resources.files import InputFile
-from curation_assets.resources.hashing import bytes_digest
+from curation_assets.resources.errors import CurateError
+from curation_assets.stages.custom.functions import Definition, UserFunction, call_of, user_function
+from curation_assets.stages.custom.settings import Signal
 
-_TYPES: dict[str, Any] = {"str": pl.String, "bool": pl.Boolean, "int": pl.Int64, "float": pl.Float64}
+TYPES: dict[str, Any] = {"str": pl.String, "bool": pl.Boolean, "int": pl.Int64, "float": pl.Float64}
 
 
-@source_keys
-class OwnSignals(Settings):
-    signals: dict[Name, str] = {}
-    """Your own signals, each `file.py:function`. The function is called for each document, and its parameters name
-    what it gets: `text`, `url` or earlier signals. It returns a number, or what its annotation says (`bool`, `int`,
-    `str`), or None. Editing the file measures again; editing what it imports does not."""
+def declare_signal(flow: Flow, name: str, signal: Signal) -> None:
+    function, definition = user_function(flow, signal.function, signal, f"sources.{flow.name}.signals.{name}")
+    several = signal.columns or _annotated_columns(function, definition)
+    kinds = dict(several) or {name: _kind(_returns(definition))}
+    flow.measure(
+        own_signal,
+        {"function": function, "kinds": kinds, "several": bool(several)},
+        name=f"{name}_signal",
+        version=2,
+        schema={column: TYPES[kind] for column, kind in kinds.items()},
+        columns=["id", *function.parameters],
+        description=ast.get_docstring(definition) or f"Your own signal `{name}`.",
+        shown=function.shown,
+    )
 
 
-def own_signal(
-    documents: pl.DataFrame, file: InputFile, function: str, signal: str, parameters: list[str], kind: str
-) -> pl.DataFrame:
-    values, compute = [], _load(file, function)
-    for name, row in zip(documents["id"], documents.select(parameters).iter_rows(), strict=True):
-        try:
-            values.append(compute(*row))
-        except Exception as error:
-            raise CurateError(f"{file.path}:{function} failed on the document {name}: {error!r}") from error
+def _returns(definition: Definition) -> ast.expr | None:
+    call = call_of(definition)
+    return call.returns if call else None
+
+
+def _innermost(annotation: ast.expr | None) -> str:
+    """`str`, also of `list[str | None]` or `Optional[str]`."""
+    names = re.findall(r"[A-Za-z_]\w*", ast.unparse(annotation)) if annotation else []
+    return next((name for name in reversed(names) if name != "None"), "")
+
+
+def _kind(annotation: ast.expr | None) -> str:
+    name = re.sub(r"^u?(int|bool|str)(\d*|_)$", r"\1", _innermost(annotation))
+    return name if name in TYPES else "float"
+
+
+def _annotated_columns(function: UserFunction, definition: Definition) -> dict[str, str]:
+    """The fields of the class that the function says it returns."""
+    name = _innermost(_returns(definition))
+    classes = (node for module in function.code.modules.values() for node in module.parse().body)
+    fields = next((node.body for node in classes if isinstance(node, ast.ClassDef) and node.name == name), [])
+    return {ast.unparse(field.target): _kind(field.annotation) for field in fields if isinstance(field, ast.AnnAssign)}
+
+
+def own_signal(documents: pl.DataFrame, function: UserFunction, kinds: dict[str, str], several: bool) -> pl.DataFrame:
+    tables = []
+    for ids, result in list(function.results(documents)):
+        columns = _by_column(function, result, list(kinds)) if several else dict.fromkeys(kinds, result)
+        tables.append(pl.DataFrame([_column(function, ids, name, kinds[name], columns[name]) for name in kinds]))
+    return pl.concat(tables)
+
+
+def _by_column(function: UserFunction, result: Any, names: list[str]) -> dict[str, Any]:
+    """A batch may give a table, or a mapping of lists; otherwise there is a record for each document."""
+
+    def value(record: Any, name: str) -> Any:
+        is_object = dataclasses.is_dataclass(record) or hasattr(record, "_fields")
+        if record is None or is_object:
+            return record and getattr(record, name)
+        return record[name] if isinstance(record, Mapping) else record[names.index(name)]
+
     try:
-        column = pl.Series(signal, values, _TYPES[kind])
-    except (TypeError, ValueError, OverflowError):
-        hint = "annotate what it returns, as in `-> str`"
-        raise CurateError(f"{file.path}:{function} returned something other than {kind}: {hint}") from None
-    return (column.fill_nan(None) if kind == "float" else column).to_frame()
+        if isinstance(result, Mapping) or hasattr(result, "columns"):
+            return {name: result[name] for name in names}
+        return {name: [value(record, name) for record in result] for name in names}
+    except (KeyError, IndexError, AttributeError, TypeError) as error:
+        raise CurateError(f"{function.reference} must return {', '.join(names)} for each document: {error!r}") from None
 
 
-@cache
-def _load(file: InputFile, function: str) -> Callable[..., Any]:
-    code = file.path.read_bytes()
-    if bytes_digest(code) != file.digest:
-        raise CurateError(f"{file.path} changed during the run: run again")
-    module = sys.modules[f"signals_{file.digest}"] = ModuleType(f"signals_{file.digest}")
-    module.__file__ = str(file.path)
+def _column(function: UserFunction, ids: pl.Series, name: str, kind: str, values: Any) -> pl.Series:
+    values = values.tolist() if hasattr(values, "tolist") else values
     try:
-        exec(compile(code, file.path, "exec"), vars(module))
-    except Exception as error:
-        raise CurateError(f"{file.path} cannot be imported: {error!r}") from error
-    found: Callable[..., Any] = getattr(module, function)
-    return found
-
-
-def _definition(file: InputFile, function: str, key: str) -> ast.FunctionDef:
-    """Read without running it, since planning should cost nothing."""
-    try:
-        body = ast.parse(file.path.read_bytes(), file.path).body
-    except SyntaxError as error:
-        raise RecipeError(f"{file.path}:{error.lineno}: {error.msg}", key) from None
-    functions = {node.name: node for node in body if isinstance(node, ast.FunctionDef)}
-    if function not in functions:
-        raise RecipeError(f"{file.path} defines no function '{function}'; {nearest(function, functions)}", key)
-    return functions[function]
-
-
-@source_stage(Stage.SIGNALS)
-def measure_own_signals(flow: Flow) -> None:
-    for signal, reference in flow.settings(OwnSignals).signals.items():
-        key = f"sources.{flow.name}.signals.{signal}"
-        path, _, function = reference.rpartition(":")
-        if not path.endswith(".py"):
-            raise RecipeError(f"must be file.py:function, not '{reference}'", key)
-        file = flow.graph.side_files(path, key)[0].local
-        assert file is not None
-        definition = _definition(file, function, key)
-        names = [parameter.arg for parameter in definition.args.args]
-        required = names[: len(names) - len(definition.args.defaults)] or names[:1]
-        if not required:
-            raise RecipeError(f"{function} must take a document's text", key)
-        # Whatever it is called, a lone parameter that names no column is the text.
-        parameters = ["text"] if len(required) == 1 and required[0] not in flow.layout.columns else required
-        known = ["text", *flow.layout.columns]
-        if unknown := [name for name in parameters if name not in known]:
-            raise RecipeError(f"its parameter '{unknown[0]}' names no column; {nearest(unknown[0], known)}", key)
-        returns = ast.unparse(definition.returns).removesuffix(" | None") if definition.returns else "float"
-        kind = returns if returns in _TYPES else "float"
-        flow.measure(
-            own_signal,
-            {"file": file, "function": function, "signal": signal, "parameters": parameters, "kind": kind},
-            name=f"{signal}_signal",
-            version=1,
-            schema={signal: _TYPES[kind]},
-            columns=["id", *parameters],
-            description=ast.get_docstring(definition) or f"Your own signal `{signal}`.",
-        )
+        values = [value.item() if hasattr(value, "item") else value for value in values]
+    except (TypeError, ValueError):
+        raise CurateError(f"{function.reference} must return one value for each document") from None
+    if len(values) != len(ids):
+        raise CurateError(f"{function.reference} returned {len(values):,} values for {len(ids):,} documents")
+    accepted = {"str": str, "bool": bool, "int": int, "float": (int, float)}[kind]
+    for document, value in zip(ids, values, strict=True):
+        if value is not None and (not isinstance(value, accepted) or (kind == "int" and not -(2**63) <= value < 2**63)):
+            raise CurateError(
+                f"{function.reference} returned something other than {kind} for the document {document}, namely "
+                f"{value!r:.60}: annotate what it returns, as in `-> str`, or list its `columns`"
+            )
+    column = pl.Series(name, values, TYPES[kind], strict=False)
+    return column.fill_nan(None) if kind == "float" else column
