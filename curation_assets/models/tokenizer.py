@@ -1,9 +1,10 @@
 """A `tokenizer.json`, applied so that special tokens never come from text."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from importlib.util import find_spec
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from curation_assets.engine.artifact import Artifact
+from curation_assets.engine.asset import library_version
 from curation_assets.resources.errors import CurateError, RecipeError
 from curation_assets.resources.files import InputFile
 from curation_assets.resources.locations import Location
 
 Ids = NDArray[np.unsignedinteger[Any]]
+Encode = Callable[[list[str]], list[NDArray[Any]]]
 
 BYTES = Path(__file__).with_name("bytes.json")
 """One token for each byte, and `<|endoftext|>`."""
@@ -102,28 +105,51 @@ def no_such_token(name: str, special: list[str], key: str = "end_of_text") -> Re
     return RecipeError(f"the tokenizer has no token {name}: {advice}. Its special ones are {special[:20]}", "tokenizer")
 
 
+def _compiled(library: Any) -> tuple[Any, Encode]:
+    import tokenizers
+
+    tokenizers.set_max_threads(1)
+    compiled = library.compile()
+    options = {"add_special_tokens": False, "encode_special_tokens": True, "padding": None, "truncation": None}
+    return compiled, lambda texts: [np.from_dlpack(each.ids_dlpack) for each in compiled.encode_batch(texts, **options)]
+
+
+def _accelerated(library: Any) -> tuple[Any, Encode]:
+    """`transformers` holds `tokenizers` at 0.23, whose BPE is 30 times slower. `fastokens` gives the same ids."""
+    library.no_padding()
+    library.no_truncation()
+    library.encode_special_tokens = True
+    with suppress(ImportError, ValueError):  # It refuses the tokenizers that it does not implement, such as T5's.
+        import fastokens
+
+        fast = fastokens.Tokenizer.from_json_str(library.to_str())
+
+        def encode(texts: list[str]) -> list[NDArray[Any]]:
+            ids, offsets = fast.encode_batch_flat(texts, split_special_tokens=True)
+            return np.split(np.frombuffer(ids, "<u4"), np.frombuffer(offsets, "<i8"))[1:-1]
+
+        return library, encode
+    return library, lambda texts: [
+        np.array(e.ids, int) for e in library.encode_batch_fast(texts, add_special_tokens=False)
+    ]
+
+
+def encoding_libraries() -> list[str]:
+    """The distributions that turn text into ids here."""
+    is_old = library_version("tokenizers").startswith("0.")
+    return ["tokenizers", "fastokens"] if is_old and find_spec("fastokens") else ["tokenizers"]
+
+
 class Tokenizer:
     def __init__(self, path: Location, end_of_text: str | None = None) -> None:
-        import tokenizers
-
         definition, library = _load(path)
         model, special = definition["model"], _special(definition)
         found = end_of_text or usual_end_of_text(special)
         if found not in model["vocab"] and all(found != t["content"] for t in definition.get("added_tokens", ())):
             raise no_such_token(found, special)
         library.add_special_tokens([found])
-        modern = hasattr(library, "compile")
-        if modern:
-            tokenizers.set_max_threads(1)
-            library = library.compile()
-            options = {"encode_special_tokens": True, "padding": None, "truncation": None}
-            self._encode = partial(library.encode_batch, add_special_tokens=False, **options)
-        else:  # transformers holds those who install it at 0.23.
-            library.no_padding()
-            library.no_truncation()
-            library.encode_special_tokens = True
-            self._encode = partial(library.encode_batch_fast, add_special_tokens=False)
-        self._library, self._modern = library, modern
+        self._library, self._encode = _compiled(library) if hasattr(library, "compile") else _accelerated(library)
+        library = self._library
 
         self.end_of_text: str = found
         self.end_id: int = library.token_to_id(found)
@@ -154,9 +180,7 @@ class Tokenizer:
         return np.concatenate(batches), np.cumsum(lengths)
 
     def _ids(self, texts: list[str]) -> list[NDArray[Any]]:
-        documents = [
-            np.from_dlpack(e.ids_dlpack) if self._modern else np.array(e.ids, int) for e in self._encode(texts)
-        ]
+        documents = self._encode(texts)
         if documents and self._reserved[np.concatenate(documents)].any():
             return [self._spelled_out(ids) for ids in documents]
         return documents

@@ -102,3 +102,20 @@ def test_doremi_gives_little_to_text_that_is_learnt_at_once(study, proxy):
 def test_a_search_that_cannot_succeed_is_refused(study, overrides, trials, message):
     with pytest.raises(RecipeError, match=message):
         study.search("regmix", trials, set=overrides)
+
+
+def test_among_many_pools_only_those_with_evidence_leave_their_natural_shares():
+    random = np.random.default_rng(0)
+    natural = normalised(random.uniform(1, 5, 100))
+    tried = propose(natural, 500, normalised)
+    noise = random.normal(0, 0.005, 500)
+    assert Regression.fit(tried, noise).optimum(natural, normalised) == pytest.approx(natural, rel=0.1)
+    moved = Regression.fit(tried, noise - 0.01 * np.log(tried[:, 7] + 0.003)).optimum(natural, normalised) / natural
+    assert moved[7] > 3 and np.delete(moved, 7) == pytest.approx(0.95, abs=0.1)
+
+
+def test_split_pools_are_searched_and_pasted(study):
+    mixture = {"pools": {"web": "CASE WHEN tokens > 600 THEN 'long: yes' ELSE 'short' END"}, "quality_curve": "tokens"}
+    found = study.recipe(["web", "sums"], experiments={"tokens": "8K"}, mixture=mixture).search(*TRIALS)
+    assert list(found.weights) == ["sums", "web/long: yes", "web/short"]
+    assert study.bench.run(set=[f"mixture={json.dumps(mixture | parse(found.block, 'the block'))}"]).shards

@@ -4,8 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from curation_assets.models.bpe import WORDS, train_bpe
 from curation_assets.models.tokenizer import BYTES, Tokenizer, special_tokens, token_columns
 from curation_assets.resources.errors import CurateError, RecipeError
+from tests.prose import prose
 
 TEXTS = ["plain", "", " a <|endoftext|> b<|endoftext|>", "é日本語 🎈\x00\r\n\t ", "x" * 5000]
 
@@ -95,3 +97,36 @@ def test_other_files_are_refused(tmp_path, content):
     (tmp_path / "t.json").write_bytes(content)
     with pytest.raises(RecipeError, match=r"t\.json is not a tokenizer\.json"):
         special_tokens(tmp_path / "t.json")
+
+
+@pytest.mark.parametrize("token", ["<|fim_prefix|>", "<tool_call>", "</think>", "[INST]", "<｜User｜>"])
+def test_control_tokens_stay_text_even_if_they_are_not_marked_special(tokenizer, token):
+    marked = tokenizer(added_tokens=[added(256, "<|endoftext|>"), added(257, token, special=False)])
+    assert bytes(encoded(marked, [f"a{token}b"])[0].tolist()).decode() == f"a{token}b"
+
+
+@pytest.mark.parametrize("token", ["    ", "<table>", "|||EMAIL_ADDRESS|||"])
+def test_added_words_are_still_single_tokens(tokenizer, token):
+    extended = tokenizer(added_tokens=[added(256, "<|endoftext|>"), added(257, token, special=False)])
+    assert encoded(extended, [f"a{token}b"])[0].tolist() == [97, 257, 98]
+
+
+@pytest.mark.parametrize("prefix", [None, {"type": "Prepend", "prepend": "^"}])
+def test_a_long_text_is_encoded_in_pieces_to_the_same_ids(tokenizer, monkeypatch, prefix):
+    texts = [prose(1, 100), "short", prose(2, 100).replace(" ", "  \n"), "x" * 9000]
+    trained = tokenizer(**train_bpe(texts, 600, ["<|endoftext|>"]) | {"normalizer": prefix})
+    whole = [ids.tolist() for ids in encoded(trained, texts)]
+    monkeypatch.setattr("curation_assets.models.tokenizer._BATCH_BYTES", 1000)
+    assert [ids.tolist() for ids in encoded(trained, texts)] == whole
+    assert (trained._seam(texts[0], 1000) is None) == bool(prefix)
+
+
+def test_a_trained_tokenizer_splits_text_as_its_trainer_does(tokenizer):
+    import rustbpe
+
+    texts, trainer = [prose(seed) + " हिन्दी 12345 aaaa\n\n" for seed in range(30)], rustbpe.Tokenizer()
+    trainer.train_from_iterator(iter(texts), 499, pattern=WORDS)
+    trained, unseen = tokenizer(**train_bpe(texts, 500, ["<|endoftext|>"])), [prose(99), "हिन्दी aaaaaaa"]
+    assert (trained.vocabulary_size, trained.end_id) == (500, 499)
+    assert [ids.tolist() for ids in encoded(trained, unseen)] == trainer.batch_encode(unseen)
+    assert_round_trip(trained, TEXTS)

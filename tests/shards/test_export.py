@@ -138,3 +138,14 @@ def test_unmasked_fields_stay_behind_unless_asked_for(bench):
     assert "jo@" not in str(read(bench.path / "out").rows())
     exported(bench, "--fields", name="whole")
     assert "jo@" in read(bench.path / "whole")["metadata"][0]
+
+
+def test_addresses_in_ids_and_urls_are_masked(bench):
+    documents = [
+        {"id": f"jo{i}@mail.org", "url": f"https://e.org/?to=al{i}%40mail.org", "text": f"t{i}"} for i in range(2)
+    ]
+    bench.source([*documents, {"id": "plain", "text": "t"}], pii=True).run()
+    exported(bench)
+    table = read(bench.path / "out")
+    assert "mail.org" not in str(table.rows())
+    assert table["id"].n_unique() == 3 and table["id"][-1] == "plain"

@@ -5,9 +5,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from curation_assets.recipe.shards import Shards
 from curation_assets.stages.shards import formats
 from curation_assets.stages.shards.formats import FORMATS, Block, Encoding, read_ids
-from curation_assets.stages.shards.manifest import read_manifest
+from curation_assets.stages.shards.manifest import describe, read_manifest, side_files
+from curation_assets.stages.shards.streams import Drawn, Streams
 
 WIDE = Encoding("name", np.dtype("<u4"), end_id=5)
 
@@ -80,3 +82,25 @@ def test_shards_decode_to_the_corpus(project, decoded, name):
     sums = [line.split("  ") for line in (folder / "SHA256SUMS").read_text().splitlines()]
     assert len(sums) == len(read_manifest(folder)["shards"]) * len(FORMATS[name].suffixes) > 2
     assert all(hashlib.sha256((folder / file).read_bytes()).hexdigest() == digest for digest, file in sums)
+
+
+def test_nanotron_is_given_no_name_that_the_hub_lacks(project):
+    folder = project(shards={"format": "nanotron"}).run().shards
+    assert "|" not in (folder / "shard-00000.ds.metadata").read_text()
+    assert "`token_size_in_bytes: 2` and `vocab_size: 257`" in (folder / "README.md").read_text()
+    assert "PreTrainedTokenizerFast" in (folder / "tokenizer_config.json").read_text()
+
+
+def test_megatron_s_shards_grow_until_it_can_blend_them():
+    def count(format):
+        return len(
+            Streams.plan([Drawn("train", "web", 15 * 10**12, 1)], Shards(format=format), {"train": None}).shards()
+        )
+
+    assert (count("megatron"), count("olmo")) == (32_765, 150_000)
+
+
+def test_llmc_s_c_loader_is_not_advised_for_wide_tokens():
+    tokenizer = {"vocabulary_size": 70_001, "end_of_text": "", "end_of_text_id": 5}
+    readme = side_files(describe([], Shards(format="llmc"), {}, WIDE, tokenizer), WIDE)["README.md"]
+    assert "C loader cannot read" in readme and "pattern of input files" not in readme

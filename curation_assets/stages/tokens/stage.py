@@ -5,7 +5,7 @@ import polars as pl
 from curation_assets.engine.artifact import Artifact
 from curation_assets.engine.flow import Flow
 from curation_assets.engine.stages import Stage, source_stage
-from curation_assets.models.tokenizer import load_tokenizer, token_columns
+from curation_assets.models.tokenizer import encoding_libraries, load_tokenizer, token_columns
 from curation_assets.models.tokenizer_choice import chosen_tokenizer
 from curation_assets.recipe.tokenizer import Tokenising
 from curation_assets.recipe.training import Training
@@ -50,7 +50,7 @@ def tokenise(flow: Flow) -> None:
         schema={"tokens": pl.UInt32, "token_ids": pl.Binary},
         large_column="token_ids",
         count=_count,
-        libraries=["tokenizers"],
+        libraries=encoding_libraries(),
         shown={"tokenizer": chosen.label + revision, "end_of_text": chosen.end_of_text}
         | {name: value for name, value in shown.items() if value},
     )
