@@ -29,7 +29,7 @@ MOST_HASHED_BYTES = 256 * 2**20
 # While nothing is seen to change, planning takes at most this share of a core.
 _PLANNING_SHARE = 0.1
 
-Event = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
+Event = dg.AssetMaterialization | dg.AssetCheckEvaluation
 
 
 def recipe_sensor(recipe: Path, loaded: Outline) -> dg.SensorDefinition:

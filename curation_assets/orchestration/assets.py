@@ -21,11 +21,10 @@ _REQUEST = {
 
 def asset_definitions(outline: Outline, recipe: Path, build: Build) -> dg.Definitions:
     """All assets share one step, so that sources and snapshots are built side by side on one pool of workers."""
-    group = outline.name("inputs")
     described = f"The file `{recipe.name}`, from which this graph is drawn."
-    file = dg.AssetSpec(outline.path(RECIPE), description=described, group_name=group, kinds={"yaml"})
+    file = dg.AssetSpec(outline.path(RECIPE), description=described, group_name=outline.name("corpus"), kinds={"yaml"})
     described = "The names, sizes and times of the sources' files, in the snapshots that are complete."
-    input_files = dg.AssetSpec(outline.path(INPUT_FILES), description=described, group_name=group)
+    input_files = dg.AssetSpec(outline.path(INPUT_FILES), description=described, group_name=outline.name("inputs"))
     specs = [file, *(_spec(outline, key) for key in outline.assets)]
     checks = [
         dg.AssetCheckSpec(name, asset=dg.AssetKey(outline.path(key)), description=text, blocking=name in its.invariants)

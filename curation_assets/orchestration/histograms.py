@@ -4,7 +4,7 @@ import base64
 import operator
 from collections.abc import Iterator
 from html import escape
-from itertools import islice
+from itertools import groupby, islice
 
 import dagster as dg
 import numpy as np
@@ -13,22 +13,24 @@ from numpy.typing import NDArray
 
 from curation_assets.engine.asset import Node
 from curation_assets.engine.layout import Layout
+from curation_assets.engine.parts import STATS
 from curation_assets.engine.planner import Planner
 from curation_assets.engine.rules import Rule
 
 _MOST_RULES = 4
-_BINS = 30
-_WIDTH, _TOP, _FLOOR = 300, 36, 116
-_KEPT, _DROPPED, _INK = "#4f7fd9", "#d9704f", "#888"
+_PARTS_COMPARED = 64
+_BINS = 25
+_WIDTH, _HEIGHT, _FLOOR = 300, 80, 116
+_KEPT, _DROPPED = "#58d", "#d75"
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 def rule_histograms(planner: Planner, node: Node, layout: Layout) -> dict[str, dg.MarkdownMetadataValue]:
-    """For the thresholds that drop the most, over the decider's largest part."""
+    """For the thresholds that drop the most, over a large part."""
     artifact = planner.built(*node)
     dropped = artifact.stats["dropped"]
     rules = sorted(layout.deciders[node.asset], key=lambda rule: -dropped.get(rule.stage, {}).get(rule.reason, 0))
-    part = max(artifact.parts, key=lambda name: artifact.parts[name].stats["in"])
+    part, _ = max(islice(artifact.parts.rows(), _PARTS_COMPARED), key=lambda named: named[1][STATS]["in"])
 
     def drawn() -> Iterator[tuple[str, dg.MarkdownMetadataValue]]:
         for rule in rules:
@@ -53,34 +55,28 @@ def _limit(rule: Rule) -> float | None:
 
 
 def _svg(values: NDArray[np.floating], signal: str, comparison: str, limit: float) -> str:
-    """The outer bars take in the extreme percents. In each bar, what fails the rule is stacked on what passes."""
+    """The outer bars take in the extreme percents. The markup is terse: the UI hides Markdown of 1,000 characters."""
     fails = _COMPARISONS[comparison](values, limit)
     low, high = np.quantile(values, [0.01, 0.99]).tolist()
     low, high = min(low, limit), max(high, limit)
     high += high == low
     bins = ((values - low) / (high - low) * _BINS).clip(0, _BINS - 1).astype(int)
     passing, failing = (np.bincount(bins[which], minlength=_BINS) for which in (~fails, fails))
-    unit, step = (_FLOOR - _TOP) / (passing + failing).max(), _WIDTH / _BINS
-    shapes = []
-    for place in range(_BINS):
-        top = float(_FLOOR)
-        for count, colour in ((passing[place], _KEPT), (failing[place], _DROPPED)):
-            if count:
-                top -= (height := max(1, count * unit))
-                box = f'x="{place * step + 1:.0f}" y="{top:.0f}" width="{step - 1:.0f}" height="{height:.0f}"'
-                shapes.append(f'<rect {box} fill="{colour}"/>')
-    mark = 1 + (limit - low) / (high - low) * _WIDTH
-    shapes += [
-        f'<path d="M1 {_FLOOR}H{_WIDTH}" stroke="{_INK}"/>',
-        f'<path d="M{mark:.0f} {_TOP - 4}V{_FLOOR + 4}" stroke="{_DROPPED}" stroke-width="2" stroke-dasharray="4 2"/>',
-        _label(f"dropped if {signal} {comparison} {limit:g}", 0, 12),
-        _label(f"{fails.sum():,} of a sample of {len(values):,} documents", 0, 26),
-        _label(f"{low:.4g}", 0, _FLOOR + 16),
-        _label(f"{high:.4g}", _WIDTH, _FLOOR + 16, "end"),
-    ]
-    size = f'width="{_WIDTH + 2}" height="{_FLOOR + 20}" font-family="sans-serif" font-size="12"'
-    return f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{"".join(shapes)}</svg>'
+    unit = _HEIGHT / (passing + failing).max()
+    kept, dropped = np.ceil(passing * unit).astype(int), np.ceil(failing * unit).astype(int)
+    # What passes is drawn over the whole bar, so that what fails stands on top of it.
+    bars = _bars(np.where(dropped, kept + dropped, 0), _DROPPED) + _bars(kept, _KEPT)
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH + 40}" height="{_FLOOR + 20}" fill="#888" '
+        f'style="font:12px Arial"><g transform="matrix({_WIDTH // _BINS} 0 0 -1 1 {_FLOOR})">{bars}</g>'
+        f'<path d="M{1 + (limit - low) / (high - low) * _WIDTH:.0f} 32V{_FLOOR + 4}" stroke="#888"/>'
+        f'<text y="12">{escape(f"dropped if {signal} {comparison} {limit:g}")}</text>'
+        f'<text y="26">{fails.sum():,} of a sample of {len(values):,}</text>'
+        f'<text y="{_FLOOR + 16}">{low:.4g}</text><text x="{_WIDTH - 20}" y="{_FLOOR + 16}">{high:.4g}</text></svg>'
+    )
 
 
-def _label(text: str, x: int, y: int, anchor: str = "start") -> str:
-    return f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="{_INK}">{escape(text)}</text>'
+def _bars(heights: NDArray[np.integer], colour: str) -> str:
+    """The outline of bars of width 1."""
+    steps = "".join(f"V{height}h{len(list(equal))}" for height, equal in groupby(heights.tolist()))
+    return f'<path d="M0 0{steps}V0" fill="{colour}"/>'

@@ -89,14 +89,13 @@ class Reporter:
         lasts = latest_snapshots(nodes)
         return (self.materialisation(node, contents=node in lasts) for node in nodes)
 
-    def input_files(self) -> list[dg.AssetObservation]:
+    def input_files(self) -> list[dg.AssetMaterialization]:
         """A new data version of this asset is what makes whole-corpus assets stale when a snapshot comes or goes."""
         key, tags = self.key(INPUT_FILES), {DATA_VERSION: self._inputs_version}
-        latest = self.history.instance.fetch_observations(key, 1).records
-        if latest and (event := latest[0].asset_observation) and event.tags == tags:
+        if self.history.materialised(key).get(None) == tags:
             return []
         snapshots = {f"snapshots of {source}": len(its) for source, its in self.stamps.items()}
-        return [dg.AssetObservation(key, metadata=snapshots, tags=tags)]
+        return [dg.AssetMaterialization(key, metadata=snapshots, tags=tags)]
 
     def checks(self, unread: Container[Node] = ()) -> list[dg.AssetCheckEvaluation]:
         """Of every asset that has ever been materialised."""

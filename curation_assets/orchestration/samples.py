@@ -15,7 +15,7 @@ _REASONS = 5
 _ROWS = 6
 _COLUMNS = 12
 _EXCERPT = 160
-_LINE = 56
+_LINE = 40
 # A call to `mask` costs as much as building a small asset, however short its texts, and assets quote the same ones.
 _MASKED: dict[str, str] = {}
 

@@ -19,6 +19,8 @@ from curation_assets.engine.pipeline import Pipeline
 from curation_assets.orchestration.home import dagster_home, own_home
 from curation_assets.orchestration.instance import open_instance
 from curation_assets.orchestration.liveness import INTERRUPTED, close_dead_run, live_runs
+from curation_assets.orchestration.outline import Outline
+from curation_assets.recipe.operating import Operating
 from curation_assets.resources.errors import CurateError
 from curation_assets.resources.store import Store
 
@@ -30,7 +32,8 @@ load_from:
 
 def serve(pipeline: Pipeline, host: str, port: int, ready: Callable[[str], None]) -> None:
     """Until SIGINT, SIGTERM or SIGHUP. Dagster's own output goes to a log in the store."""
-    pipeline.recipe_file.recipe  # noqa: B018  A wrong recipe is refused, as by any other command.
+    recipe = pipeline.recipe_file.recipe  # A wrong recipe is refused, as by any other command.
+    assert isinstance(recipe, Operating)
     port, store = _free_port(host, port), pipeline.store
     folder = own_home(store) / "ui"
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -53,7 +56,9 @@ def serve(pipeline: Pipeline, host: str, port: int, ready: Callable[[str], None]
         while server.poll() is None and not _answers(host, port):
             time.sleep(0.2)
         if server.poll() is None:
-            ready(f"http://{f'[{host}]' if ':' in host else host}:{port}/asset-groups")
+            # Not the whole graph, whose groups open collapsed and stay green whatever is out of date within them.
+            group = Outline(automation=recipe.automation).name("corpus")
+            ready(f"http://{f'[{host}]' if ':' in host else host}:{port}/locations/curate/asset-groups/{group}")
         server.wait()
         raise CurateError(f"Dagster stopped unexpectedly: see {folder / 'log.txt'}")
 

@@ -105,7 +105,7 @@ def test_a_materialisation_shows_counts_reasons_a_threshold_and_masked_samples(d
     assert texts == ["![x](http://a.example/x) write to <EMAIL> please", "short"]
     image = base64.b64decode(shown["rules.min_words"].value.partition("base64,")[2][:-1]).decode()
     assert "words &lt; 3" in image
-    assert "2 of a sample of 3 documents" in image
+    assert "2 of a sample of 3" in image
 
 
 def test_no_text_escapes_its_fence():
