@@ -6,13 +6,15 @@ These are small and every record matters, so a bad one is an error and not a ver
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from curation_assets.io.fields import FieldNames
 from curation_assets.io.files import SourceFile, open_file
-from curation_assets.io.formats import Format, format_of, read_file, sniff
+from curation_assets.io.formats import read_input
 from curation_assets.io.listing import list_files
-from curation_assets.io.records import BadRecord, DamagedFile, Document
+from curation_assets.io.readers.reader import Allowance, ReadOptions
+from curation_assets.io.records import BadRecord, DamagedFile, Document, Fault, NoText, Record
 from curation_assets.resources.errors import CurateError
 
 
@@ -34,23 +36,32 @@ def open_input(file: SourceFile) -> Iterator[io.BufferedReader]:
         raise CurateError(f"Cannot read {file.location}: {error}.") from None
 
 
-def read_texts(path: str | Path, text_field: str = "text", format: Format | None = None) -> Iterator[str]:
+def read_texts(path: str | Path, text_field: str = "text", format: str | None = None) -> Iterator[str]:
     """Each record's text, but for blank ones. Pages are extracted with the default settings."""
+    options = ReadOptions(FieldNames(text_field), format)
     for file in find_files(path):
-        with open_input(file) as stream:
-            yield from _texts(stream, format or format_of(file.name) or sniff(stream, text_field), text_field)
+        try:
+            records = read_input(partial(open_file, file), file.name, options, False, Allowance(file.size))
+            yield from (text for text in map(_text, records) if text.strip())
+        except DamagedFile as error:
+            raise CurateError(f"Cannot read {file.location}: {error}.") from None
 
 
-def _texts(stream: io.BufferedReader, format: Format, text_field: str) -> Iterator[str]:
+def _text(record: Record) -> str:
     from curation_assets.io.extractors import Page, extract_pages
     from curation_assets.recipe.extract import Extract
 
-    for record in read_file(stream, format, FieldNames(text_field)):
-        if isinstance(record, BadRecord):
-            raise DamagedFile(f"record {record.record} is bad, since {record.detail}")
-        if isinstance(record, Document):
-            text = record.content
-            if isinstance(text, bytes):
-                text = extract_pages([Page(text, record.content_type, record.url)], Extract())[0].text or ""
-            if text.strip():
-                yield text
+    if isinstance(record, BadRecord):
+        raise DamagedFile(f"record {record.record} is bad, since {record.detail}")
+    if isinstance(record, Fault):
+        raise DamagedFile(record.cause)
+    if not isinstance(record, Document):
+        return ""
+    if isinstance(record.content, str):
+        return record.content
+    if not record.convert:
+        return extract_pages([Page(record.content, record.content_type, record.url)], Extract())[0].text or ""
+    try:
+        return record.convert(record.content)
+    except NoText as cause:
+        raise DamagedFile(f"record {record.record} gives no text, since {cause.args[1]}") from None

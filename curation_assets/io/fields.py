@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from curation_assets.io.records import MAX_RECORD_BYTES, BadRecord, Document, Row, not_utf8, too_large
+from curation_assets.io.chats import chat_text, messages_in
+from curation_assets.io.records import MAX_RECORD_BYTES, BadRecord, Document, Fault, Row, not_utf8, too_large
 
 ABSENT: Any = object()
 # Where Dolma and datatrove, and RedPajama, keep the address.
@@ -11,15 +12,24 @@ _NESTED_URLS = ("metadata.url", "meta.url")
 
 
 class FieldNames(NamedTuple):
-    text: str = "text"
+    text: str | tuple[str, ...] = "text"
+    """One field, or several that are joined."""
     id: str | None = None
     url: str | None = None
     is_html: bool = False
 
     @property
-    def taken(self) -> tuple[str, str, str]:
+    def texts(self) -> tuple[str, ...]:
+        return (self.text,) if isinstance(self.text, str) else self.text
+
+    @property
+    def first_text(self) -> str:
+        return self.texts[0]
+
+    @property
+    def taken(self) -> tuple[str, ...]:
         """The fields that become a document's text, id and URL."""
-        return self.text, self.id or "id", self.url or "url"
+        return *self.texts, self.id or "id", self.url or "url"
 
 
 def lookup(values: dict[str, Any], name: str) -> Any:
@@ -41,25 +51,61 @@ def _take(values: dict[str, Any], name: str) -> Any:
     return _take(inner, rest) if isinstance(inner, dict) else ABSENT
 
 
-def documents(rows: Iterable[Row | BadRecord], names: FieldNames) -> Iterator[Document | BadRecord]:
-    text_field, id_field, url_field = names.taken
+def has_text(values: dict[str, Any], names: FieldNames) -> bool:
+    return any(lookup(values, name) is not ABSENT for name in names.texts) or _chat_field(values, names) is not None
+
+
+def _chat_field(values: dict[str, Any], names: FieldNames) -> str | None:
+    """Where the recipe names no field, the row's conversation is its text. Of several, only `messages` is taken."""
+    found = [name for name, value in values.items() if messages_in(value)] if names.text == "text" else []
+    return "messages" if "messages" in found else found[0] if len(found) == 1 else None
+
+
+def documents(rows: Iterable[Row | BadRecord], names: FieldNames) -> Iterator[Document | BadRecord | Fault]:
+    text_field, (*_, id_field, url_field) = names.text, names.taken
+    unseen = set() if isinstance(text_field, str) else set(text_field)
     for row in rows:
         if isinstance(row, BadRecord):
             yield row
             continue
         number, values = row
-        if (content := _take(values, text_field)) is ABSENT:
+        if isinstance(text_field, str):
+            content = _take(values, text_field)
+        else:
+            content = _joined({name: _take(values, name) for name in text_field}, unseen)
+        if (content is ABSENT or content is None) and (chat := _chat_field(values, names)):
+            content = messages_in(values.pop(chat))
+        if content is ABSENT:
             present = ", ".join(list(values)[:20])[:400] or "none"
-            detail = f"it has no field {text_field!r} (its fields: {present})"
+            detail = f"it has no field {' or '.join(map(repr, names.texts))} (its fields: {present})"
         id, url = _label(_take(values, id_field)), _label(_take(values, url_field))
         if url is None and names.url is None and ("metadata" in values or "meta" in values):
             url = next(filter(None, (_label(lookup(values, name)) for name in _NESTED_URLS)), None)
-        if type(content) is str and len(content) <= MAX_RECORD_BYTES and not names.is_html:
+        if type(content) is str and len(content) <= MAX_RECORD_BYTES and not names.is_html and content[:2] != "[{":
             yield Document(number, content, id, url, values)
         elif content is ABSENT:
             yield BadRecord(number, "missing_text", detail, id, url)
         else:
-            yield _converted(Document(number, "" if content is None else content, id, url, values), names)
+            yield _converted(Document(number, _chat_as_text(content), id, url, values), names)
+    if 0 < len(unseen) < len(names.texts):
+        yield Fault("missing_fields", f"has no field {min(unseen)!r}")
+
+
+def _joined(parts: dict[str, Any], unseen: set[str]) -> Any:
+    """The fields' texts with a blank line between them, or else the first value that is no text."""
+    present = {name: _chat_as_text(value) for name, value in parts.items() if value is not ABSENT}
+    unseen.difference_update(present)
+    for value in present.values():
+        if not isinstance(value, str | int | float):
+            return bytearray(value) if isinstance(value, bytes) else value  # Bytes would pass for the whole text.
+    texts = (_label(value) or "" for value in present.values())
+    return "\n\n".join(text for text in texts if text.strip()) if present else ABSENT
+
+
+def _chat_as_text(value: Any) -> Any:
+    if messages := messages_in(value):
+        return chat_text(messages)
+    return "" if value is None or value == [] else value
 
 
 def _converted(document: Document, names: FieldNames) -> Document | BadRecord:

@@ -1,118 +1,154 @@
 """Which reader a file gets."""
 
+import importlib
 import io
+import pkgutil
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
+from functools import cache
+from importlib.metadata import version
 
+from curation_assets.io import readers
 from curation_assets.io.compression import SUFFIXES
-from curation_assets.io.fields import ABSENT, FieldNames, documents, lookup
-from curation_assets.io.readers.delimited import read_delimited
-from curation_assets.io.readers.json_array import read_json_array
-from curation_assets.io.readers.jsonl import parse_row, read_jsonl
-from curation_assets.io.readers.lines import read_lines
-from curation_assets.io.readers.parquet import read_parquet
-from curation_assets.io.readers.warc import read_warc
-from curation_assets.io.readers.whole_files import read_page, read_text
-from curation_assets.io.records import BadRecord, DamagedFile, OtherRecord, Record, Row, not_utf8, too_large
+from curation_assets.io.fields import FieldNames, has_text
+from curation_assets.io.other_formats import refuse_other_format
+from curation_assets.io.readers.jsonl import parse_row
+from curation_assets.io.readers.reader import READERS, Allowance, Input, Reader, ReadOptions
+from curation_assets.io.readers.text import MAX_DATA_BYTES
+from curation_assets.io.records import BadRecord, DamagedFile, Member, Record, Row
+from curation_assets.resources.hashing import digest
 
-Format = Literal["warc", "jsonl", "json", "csv", "tsv", "parquet", "lines", "html", "text", "media"]
+TABLE_FORMATS = ("jsonl", "json", "csv", "tsv", "parquet", "arrow", "lines")
+ARCHIVE_FORMATS = ("zip", "tar")
+_MAYBE_TEXT = ("json", "csv", "tsv", "xml")
 
-TABLE_FORMATS: tuple[Format, ...] = ("jsonl", "json", "csv", "tsv", "parquet", "lines")
-RECORD_FORMATS: tuple[Format, ...] = ("warc", *TABLE_FORMATS)
-
-_EXTENSIONS: dict[Format, str] = {
-    "warc": "warc wet wat arc",
-    "jsonl": "jsonl ndjson jsonlines ldjson",
-    "json": "json",
-    "csv": "csv",
-    "tsv": "tsv tab",
-    "parquet": "parquet parq pq",
-    "html": "html htm xhtml",
-    "media": "png jpg jpeg gif webp bmp ico tif tiff avif mp3 wav ogg flac mp4 webm mov avi woff woff2 ttf otf eot "
-    "pyc so o a dll dylib exe class jar wasm",
-}
-_DELIMITERS = {"csv": ",", "tsv": "\t"}
-_FORMATS = {extension: name for name, extensions in _EXTENSIONS.items() for extension in extensions.split()}
+Opener = Callable[[], AbstractContextManager[io.BufferedReader]]
 
 
-def format_of(name: str) -> Format | None:
-    """What the extension says, if anything."""
-    name = name.lower()
+@cache
+def _load_readers() -> None:
+    for module in pkgutil.iter_modules(readers.__path__, f"{readers.__name__}."):
+        importlib.import_module(module.name)
+
+
+def format_names() -> list[str]:
+    _load_readers()
+    return READERS.names()
+
+
+def reader_of(format: str) -> Reader:
+    _load_readers()
+    return READERS[format]
+
+
+def extension_of(name: str) -> str:
+    """In lower case, and without that of a compression."""
+    name = name.rpartition("/")[2].lower()
     if name.endswith(SUFFIXES):
         name = name.rpartition(".")[0]
-    _, dot, extension = name.rpartition(".")
-    return _FORMATS.get(extension) if dot else None
+    return name.rpartition(".")[2] if "." in name else ""
 
 
-def sniff(stream: io.BufferedReader, text_field: str) -> Format:
-    """The format of a file whose name does not say, such as `part-00000`."""
+def format_of(name: str) -> str | None:
+    """What the extension says, if anything."""
+    return _by_extension(tuple(format_names())).get(extension_of(name))
+
+
+@cache
+def _by_extension(formats: tuple[str, ...]) -> dict[str, str]:
+    return {extension: format for format in formats for extension in READERS[format].extensions}
+
+
+def holds_many(format: str | None) -> bool:
+    return format is not None and reader_of(format).holds_many
+
+
+def readers_digest(format: str | None) -> str:
+    """Of the versions of all readers that may see a file of this format, and of their libraries."""
+    return _digest_of(tuple(format_names() if format in (None, "xml", *ARCHIVE_FORMATS) else [str(format)]))
+
+
+@cache
+def _digest_of(formats: tuple[str, ...]) -> str:
+    return digest(
+        {name: [reader_of(name).version, *map(version, reader_of(name).libraries)] for name in sorted(formats)}
+    )
+
+
+def by_magic(head: bytes) -> str | None:
+    """The format with the longest match, since an EPUB file is also a zip archive."""
+    matches = ((re.match(magic, head, re.DOTALL), name) for name in format_names() if (magic := READERS[name].magic))
+    return max(((match.end(), name) for match, name in matches if match), default=(0, None))[1]
+
+
+def sniff(stream: io.BufferedReader, text_field: str, name: str = "") -> str:
+    """The format of a file whose extension does not say, such as `part-00000`."""
     head = stream.peek().removeprefix(b"\xef\xbb\xbf")
-    if re.match(rb"WARC/\d\.\d+\r?\n|filedesc://", head):
-        return "warc"
-    if head.startswith(b"PAR1\x15"):
-        return "parquet"
-    line, is_whole, more = head.lstrip().partition(b"\n")
-    if not line.startswith(b"{"):
-        return "text"
-    if not is_whole and f'"{text_field.partition(".")[0]}"'.encode() in line:
-        return "jsonl"
-    row = parse_row(1, line)
-    is_table = isinstance(row, Row) and (more.startswith(b"{") or lookup(row.values, text_field) is not ABSENT)
-    return "jsonl" if is_table else "text"
+    marked = by_magic(head)
+    if marked in (None, "zip"):
+        refuse_other_format(extension_of(name), head)
+    return marked or _table_format(head.lstrip(), FieldNames(text_field)) or "text"
 
 
-def read_file(stream: io.BufferedReader, format: Format, names: FieldNames) -> Iterable[Record]:
-    match format:
-        case "warc":
-            return read_warc(stream)
-        case "html":
-            return [read_page(stream)]
-        case "text":
-            return [read_text(stream)]
-        case "media":
-            return [OtherRecord("media_file")]
-        case "csv" | "tsv":
-            return documents(read_delimited(stream, _DELIMITERS[format], names.text, verbatim=names.taken), names)
-    return documents(read_rows(stream, format, names.text), names)
+def _table_format(head: bytes, names: FieldNames) -> str | None:
+    line, is_whole, more = head.partition(b"\n")
+    field = names.first_text.partition(".")[0].encode()
+    if re.match(rb'\[\s*\{\s*"', head):
+        return "json" if re.search(rb'"%b"\s*:' % re.escape(field), head) else None
+    if line.startswith(b"{"):
+        if not is_whole and b'"%b"' % field in line:
+            return "jsonl"
+        row = parse_row(1, line)
+        return "jsonl" if isinstance(row, Row) and (more.startswith(b"{") or has_text(row.values, names)) else None
+    for format, delimiter in (("tsv", b"\t"), ("csv", b",")):
+        cells = [cell.strip(b'"') for cell in line.rstrip(b"\r").split(delimiter, 1000)]
+        if len(cells) > 1 and field in cells and all(re.fullmatch(rb"[\w.-]*", cell) for cell in cells):
+            return format
+    return None
 
 
-def read_rows(stream: io.BufferedReader, format: Format, wanted: str | None) -> Iterator[Row | BadRecord]:
-    """`wanted` is a field that the rows should have."""
-    match format:
-        case "csv" | "tsv":
-            return read_delimited(stream, _DELIMITERS[format], wanted)
-        case "parquet":
-            if not stream.seekable():
-                raise DamagedFile("it is Parquet inside another compression: decompress it first")
-            return read_parquet(stream)
-        case "lines":
-            return (_line_row(number, line, wanted or "text") for number, line in read_lines(stream))
-        case "json" if not is_line_by_line(stream):
-            return read_json_array(stream)
-        case "jsonl" if re.match(rb"(?:\xef\xbb\xbf)?\s*\[\s*\{", stream.peek()):
-            return read_json_array(stream)
-    return read_jsonl(read_lines(stream))
+def may_be_text(name: str, size: int | None, options: ReadOptions) -> bool:
+    """Among texts, a small JSON, CSV or XML file that holds no documents is one more text."""
+    is_small = size is not None and size <= MAX_DATA_BYTES and not name.lower().endswith(SUFFIXES)
+    return is_small and not options.format and options.names.text == "text" and format_of(name) in _MAYBE_TEXT
 
 
-def has_field(stream: io.BufferedReader, format: Format, name: str) -> bool:
+def chosen_format(name: str, options: ReadOptions) -> str | None:
+    """None leaves it to the first bytes. The source's `format` is that of the files inside archives, too."""
+    named = format_of(name)
+    return named if named in ARCHIVE_FORMATS else options.format or named
+
+
+def read_input(
+    open_stream: Opener, name: str, options: ReadOptions, or_text: bool, allowance: Allowance, depth: int = 0
+) -> Iterator[Record]:
+    """The records of a file, after a Member that names its format. For `or_text`, see `may_be_text`."""
+    format = chosen_format(name, options)
+    if or_text and format:
+        with open_stream() as stream:
+            format = format if _holds_documents(Input(stream, name, options), format) else "text"
+    with open_stream() as stream:
+        format = format or sniff(stream, options.names.first_text, name)
+        yield Member(name, format)
+        yield from reader_of(format).read(Input(stream, name, options, depth, allowance))
+
+
+def _holds_documents(file: Input, format: str) -> bool:
+    if (rows := reader_of(format).rows) is None:
+        return by_magic(file.stream.peek().removeprefix(b"\xef\xbb\xbf")) is not None
     with suppress(DamagedFile):
-        first = next((row for row in read_rows(stream, format, name) if isinstance(row, Row)), None)
-        return first is not None and lookup(first.values, name) is not ABSENT
+        first = next((row for row in rows(file) if isinstance(row, Row)), None)
+        return first is not None and has_text(first.values, file.options.names)
     return False
 
 
-def is_line_by_line(stream: io.BufferedReader) -> bool:
-    """C4, Dolma and Spark give JSON Lines the extension `.json`. Read as lines, a bad record costs only itself."""
-    line, is_whole, more = stream.peek().removeprefix(b"\xef\xbb\xbf").lstrip().partition(b"\n")
-    if not line.startswith(b"{"):
-        return False
-    return not is_whole or more.startswith(b"{") or isinstance(parse_row(1, line), Row)
+def read_file(stream: io.BufferedReader, format: str, names: FieldNames) -> Iterable[Record]:
+    return reader_of(format).read(Input(stream, options=ReadOptions(names)))
 
 
-def _line_row(number: int, line: bytes | None, field: str) -> Row | BadRecord:
-    try:
-        return too_large(number) if line is None else Row(number, {field: line.decode().rstrip("\r\n")})
-    except UnicodeDecodeError:
-        return not_utf8(number)
+def read_rows(stream: io.BufferedReader, format: str, wanted: str | None) -> Iterator[Row | BadRecord]:
+    """The rows of a table. `wanted` is a field that they should have."""
+    if (rows := reader_of(format).rows) is None:
+        raise DamagedFile(f"its format is {format}, and a table is needed")
+    return rows(Input(stream, options=ReadOptions(FieldNames(wanted or ""))))

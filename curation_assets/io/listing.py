@@ -2,27 +2,26 @@
 
 import os
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import xxhash
 
+from curation_assets.io.file_sets import sidecars
 from curation_assets.io.files import SourceFile, StorageOptions, open_file
 from curation_assets.io.folders import Folders, folders_for
-from curation_assets.io.formats import RECORD_FORMATS, format_of
+from curation_assets.io.formats import format_of
 from curation_assets.io.patterns import Match, Pattern
 from curation_assets.io.readers.lines import read_lines
 from curation_assets.io.records import DamagedFile
 from curation_assets.resources.errors import CurateError
 
 _CRAWL_LIST = re.compile(r"(.*/)crawl-data/.*\.paths\.gz")
+# A sensor lists the same crawls for weeks, so each version of a list is fetched once, and kept compressed.
+_LISTED: dict[SourceFile, bytes] = {}
 _ROBOTS = re.compile(r"(?:^|[/._-])robots(?:txt)?[/._-]", re.IGNORECASE)
-_SIDECAR = re.compile(
-    r"""(readme|licen[cs]e|copying|notice|citation|changelog|(md5|sha\d+)sums?)([.](md|txt|rst|cff))?
-    | (dataset_infos?|dataset_dict)[.]json | .*[.](md5|sha\d+|crc|idx|cdxj?|paths|ya?ml)([.]gz)?""",
-    re.VERBOSE | re.IGNORECASE,
-)
 
 
 def list_files(
@@ -36,11 +35,13 @@ def list_files(
     pattern = Pattern.parse(path, base)
     folders = folders_for(pattern.root, options or {}, ours)
     found: dict[str | None, dict[str, SourceFile]] = defaultdict(dict)
+    is_crawl_list = path.endswith(".paths.gz")
     for match in pattern.matches(folders, snapshots):
         file = _source_file(match)
-        files = _crawl_files(file, folders, options) if path.endswith(".paths.gz") else [file]
+        files = _crawl_files(file, folders, options) if is_crawl_list else [file]
         found[match.snapshot].update((file.name, file) for file in files)
-    return {snapshot: _without_sidecars(sorted(found[snapshot].values())) for snapshot in sorted(found, key=str)}
+    listed = {snapshot: sorted(found[snapshot].values()) for snapshot in sorted(found, key=str)}
+    return listed if is_crawl_list else {snapshot: _without_sidecars(files) for snapshot, files in listed.items()}
 
 
 def _source_file(match: Match) -> SourceFile:
@@ -53,14 +54,9 @@ def _crawl_files(paths: SourceFile, folders: Folders, options: StorageOptions | 
     layout = _CRAWL_LIST.fullmatch(paths.location if paths.is_remote else Path(paths.location).absolute().as_posix())
     if not layout:
         raise CurateError(f"{paths.location} must lie below a folder crawl-data/, as it does at Common Crawl.")
-    try:
-        with open_file(paths, options) as stream:
-            names = [(line or b"").decode(errors="replace").strip() for _, line in read_lines(stream)]
-    except DamagedFile as error:
-        raise CurateError(f"Cannot read {paths.location}: {error}.") from None
-    for name in names:
-        if not re.fullmatch(r"crawl-data(/\w[\w.=+-]*)+", name):
-            raise CurateError(f"{paths.location} lists {name[:100]!r}, which is not a file below crawl-data/.")
+    if paths not in _LISTED:
+        _LISTED[paths] = zlib.compress(_listed_names(paths, options), 1)
+    for name in zlib.decompress(_LISTED[paths]).decode().split():
         if paths.is_remote:
             yield SourceFile(name, layout[1] + name, None, "")
         elif child := folders.child(layout[1], name):
@@ -69,12 +65,21 @@ def _crawl_files(paths: SourceFile, folders: Folders, options: StorageOptions | 
             raise CurateError(f"{paths.location} lists {name}, which is missing.")
 
 
+def _listed_names(paths: SourceFile, options: StorageOptions | None) -> bytes:
+    try:
+        with open_file(paths, options) as stream:
+            names = [(line or b"").decode(errors="replace").strip() for _, line in read_lines(stream)]
+    except DamagedFile as error:
+        raise CurateError(f"Cannot read {paths.location}: {error}.") from None
+    for name in names:
+        if not re.fullmatch(r"crawl-data(/\w[\w.=+-]*)+", name):
+            raise CurateError(f"{paths.location} lists {name[:100]!r}, which is not a file below crawl-data/.")
+    return "\n".join(names).encode()
+
+
 def _without_sidecars(files: list[SourceFile]) -> list[SourceFile]:
-    """A README or a checksum beside data files describes them. Among other texts, it is one more text."""
-    data = [file for file in files if not _SIDECAR.fullmatch(file.name.rpartition("/")[2])]
-    if len(data) < len(files) and data and all(format_of(file.name) in RECORD_FORMATS for file in data):
-        return data
-    return files
+    passed_over = sidecars([file.name for file in files])
+    return [file for file in files if file.name not in passed_over]
 
 
 def sampled(files: list[SourceFile], share: float) -> list[SourceFile]:

@@ -109,8 +109,13 @@ def _walk(folders: Folders, folder: str, above: str, steps: tuple[str, ...], sna
             yield Match(its_snapshot, above + child.name, child)
 
 
+def is_input(name: str) -> bool:
+    """Whether a wildcard may match a file or folder of this name."""
+    return not _NOT_INPUT.fullmatch(name)
+
+
 def _inputs(folders: Folders, folder: str) -> list[Child]:
-    return [child for child in folders.children(folder) if not _NOT_INPUT.fullmatch(child.name)]
+    return [child for child in folders.children(folder) if is_input(child.name)]
 
 
 @lru_cache

@@ -1,5 +1,6 @@
 """What readers yield."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
@@ -27,14 +28,27 @@ class Document:
     content_type: str | None = None
     x_robots_tag: list[str] | None = None
     tdm_reservation: str | None = None
+    convert: Callable[[bytes], str] | None = None
+    """For bytes that are not HTML, the module-level function that gives their text or raises NoText."""
+
+
+BadReason = Literal["malformed", "not_utf8", "too_large", "missing_text"]
 
 
 class BadRecord(NamedTuple):
     record: int
-    reason: Literal["malformed", "not_utf8", "too_large", "missing_text"]
+    reason: BadReason
     detail: str
     id: str | None = None
     url: str | None = None
+
+
+class Dropped(NamedTuple):
+    """A sound document that is left out for what it is, such as a lock file."""
+
+    record: int
+    reason: str
+    fields: dict[str, Any] | None = None
 
 
 class OtherRecord(NamedTuple):
@@ -52,11 +66,40 @@ class SitePolicy(NamedTuple):
     captured: datetime | None
 
 
-Record = Document | BadRecord | OtherRecord | SitePolicy
+class Member(NamedTuple):
+    """The records that follow are those of this file, which may lie in an archive."""
+
+    name: str
+    format: str | None = None
+
+
+FaultKind = Literal["damaged_files", "missing_fields", "unknown_formats"]
+
+
+class Fault(NamedTuple):
+    """What is wrong with a whole file or member. The kind is the key of `allow` that lets it through."""
+
+    kind: FaultKind
+    cause: str
+
+
+Record = Document | BadRecord | Dropped | OtherRecord | SitePolicy | Member | Fault
 
 
 class DamagedFile(Exception):
     """The rest of the file cannot be read, and the fault lies in its bytes: reading it again would not help."""
+
+    @property
+    def fault(self) -> Fault:
+        return Fault("unknown_formats" if isinstance(self, UnknownFormat) else "damaged_files", str(self))
+
+
+class UnknownFormat(DamagedFile):
+    """The file is of a kind that no reader takes. The message says what it is, and what to do with it."""
+
+
+class NoText(Exception):
+    """A document cannot give a text. Its arguments are the verdict's reason and an explanation."""
 
 
 def too_large(record: int, id: str | None = None, url: str | None = None) -> BadRecord:

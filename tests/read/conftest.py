@@ -1,5 +1,9 @@
 import gzip
+import html
+import io
+import tarfile
 import threading
+import zipfile
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from zlib import crc32
@@ -20,7 +24,7 @@ def read(tmp_path):
     def read(name, content, **names):
         (tmp_path / name).write_bytes(content)
         with open_file(find_files(tmp_path / name)[0]) as stream:
-            return list(read_file(stream, format_of(name) or sniff(stream, "text"), FieldNames(**names)))
+            return list(read_file(stream, format_of(name) or sniff(stream, "text", name), FieldNames(**names)))
 
     return read
 
@@ -53,6 +57,83 @@ class Crawl:
 @pytest.fixture
 def crawl():
     return Crawl
+
+
+class Files:
+    """Writes archives, PDFs and dumps."""
+
+    @staticmethod
+    def zip(files):
+        saved = io.BytesIO()
+        with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in files.items():
+                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED * (name != "mimetype"))
+        return saved.getvalue()
+
+    @staticmethod
+    def tar(files):
+        saved = io.BytesIO()
+        with tarfile.open(fileobj=saved, mode="w") as archive:
+            for name, content in files.items():
+                entry, content = tarfile.TarInfo(name), content.encode() if isinstance(content, str) else content
+                entry.size = len(content)
+                archive.addfile(entry, io.BytesIO(content))
+        return saved.getvalue()
+
+    @staticmethod
+    def pdf(*pages, trailer=""):
+        """A page is its drawing commands, or a list of (x, distance from the top, text, size), in 10-point Courier."""
+        font = "<</Type/Font/Subtype/Type1/BaseFont/Courier/Encoding<</Differences[1/fi]>>>>"
+        kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(pages)))
+        objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
+        for page in pages:
+            if not isinstance(page, str):
+                lines = ((*line, 10)[:4] for line in page)
+                page = "\n".join(f"BT /F {size} Tf {x} {792 - y} Td ({text}) Tj ET" for x, y, text, size in lines)
+            box = f"/MediaBox[0 0 612 792]/Resources<</Font<</F {font}>>>>"
+            objects.append(f"<</Type/Page/Parent 2 0 R{box}/Contents {len(objects) + 2} 0 R>>")
+            objects.append(f"<</Length {len(page)}>>stream\n{page}\nendstream")
+        body, index = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
+        for number, content in enumerate(objects, 1):
+            index += f"{len(body):010} 00000 n \n"
+            body += f"{number} 0 obj\n{content}\nendobj\n"
+        end = f"trailer<</Root 1 0 R/Size {len(objects) + 1}{trailer}>>\nstartxref\n{len(body)}\n%%EOF\n"
+        return (body + index + end).encode("latin-1")
+
+    @staticmethod
+    def wiki(*pages):
+        """Each page is a title, a namespace and one or more revisions."""
+        site = '<base>https://de.wikipedia.org/wiki/Start</base><namespaces><namespace key="14">Kategorie</namespace>'
+        xml = f"<mediawiki><siteinfo>{site}</namespaces></siteinfo>"
+        for number, (title, namespace, *texts) in enumerate(pages, 1):
+            edit = "<revision><id>9</id><timestamp>2024-01-01T00:00:00Z</timestamp><text>{}</text></revision>"
+            revisions = "".join(edit.format(html.escape(text)) for text in texts)
+            xml += f"<page><title>{title}</title><ns>{namespace}</ns><id>{number}</id>{revisions}</page>\n"
+        return f"{xml}</mediawiki>".encode()
+
+    @staticmethod
+    def posts(*posts):
+        rows = (" ".join(f'{name}="{html.escape(str(value))}"' for name, value in post.items()) for post in posts)
+        rows = "".join(f"  <row {row} />\r\n" for row in rows)
+        return f'\ufeff<?xml version="1.0" encoding="utf-8"?>\r\n<posts>\r\n{rows}</posts>'.encode()
+
+    @classmethod
+    def epub(cls, **more):
+        items = '<item id="b" href="two%20b.xhtml"/><item id="a" href="one.xhtml"/>'
+        order = '<itemref idref="a"/><itemref idref="b"/>'
+        files = {
+            "mimetype": "application/epub+zip",
+            "META-INF/container.xml": '<container><rootfile full-path="book/all.opf"/></container>',
+            "book/all.opf": f"<package><manifest>{items}</manifest><spine>{order}</spine></package>",
+            "book/two b.xhtml": "<html><head><title>Tab</title><style>p {}</style></head><body><p>The énd.</p>",
+            "book/one.xhtml": "<html><head><title/></head><body><h1>One</h1><p>It <i>began</i>.</p></body></html>",
+        }
+        return cls.zip(files | more)
+
+
+@pytest.fixture
+def files():
+    return Files
 
 
 @pytest.fixture

@@ -71,7 +71,7 @@ def test_other_records_are_counted_by_kind(read, crawl):
         crawl.record(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n", "revisit"),
         crawl.response(HTML, status=404),
         crawl.response(b"\x89PNG", headers="Content-Type: image/png"),
-        crawl.response(b"%PDF", extra="WARC-Identified-Payload-Type: application/pdf\r\n"),
+        crawl.response(b"PK", extra="WARC-Identified-Payload-Type: application/zip\r\n"),
     ]
     kinds = ["request", "revisit", "response_4xx", "response_image", "response_application"]
     assert read("a.warc", b"".join(records)) == [OtherRecord(kind) for kind in kinds]

@@ -3,13 +3,13 @@ import json
 import os
 import signal
 import time
-from types import SimpleNamespace
 
 import polars as pl
 import pytest
 
 from curation_assets.engine.asset import Node
 from curation_assets.engine.builder import Builder
+from curation_assets.io.extractors import Extracted
 from curation_assets.resources.errors import CurateError, RecipeError
 from curation_assets.resources.workers import Workers
 from curation_assets.stages.read import parts, reading, tasks
@@ -121,19 +121,6 @@ def test_a_table_without_the_field_is_not_taken_for_a_text(bench, beside, keys):
     bench.write(f"in/{beside}", "words")
     with pytest.raises(CurateError, match="lacks the text field"):
         source(bench, **keys).run()
-
-
-def test_files_whose_names_hash_close_together_share_no_key(make_bench, monkeypatch):
-    hashes = {b"all/a.jsonl": 400, b"all/b.jsonl": 404, b"all/c.jsonl": 400}
-    monkeypatch.setattr(parts, "xxhash", SimpleNamespace(xxh3_64_intdigest=lambda name: hashes.get(name, 0)))
-    grown, fresh = make_bench(), make_bench()
-    for bench, steps in ((grown, "cba"), (fresh, ["abc"])):
-        for names in steps:
-            for name in names:
-                bench.write(f"in/{name}.jsonl", [f"{name} {n}" for n in range(3)])
-            source(bench).run()
-    assert len(dict(grown.sql("SELECT key, text FROM corpus"))) == 9
-    assert sorted(grown.sql("SELECT key, text FROM corpus")) == sorted(fresh.sql("SELECT key, text FROM corpus"))
 
 
 def test_a_path_that_matches_nothing(bench):
@@ -337,30 +324,42 @@ def test_a_bug_in_the_extractor_costs_one_page(bench, crawl, monkeypatch):
     assert bench.verdicts() == ["extract:extractor_failed", None]
 
 
-@pytest.mark.slow
-def test_a_page_that_crashes_or_hangs_its_worker_gets_a_verdict(bench, crawl):
-    def with_a_frail_extractor(function):
-        def extract_pages(pages, settings):
-            from curation_assets.stages.extract import engines
+class FrailWorkers(Workers):
+    """Their extractor crashes on one page, and takes 1.5 seconds over another."""
 
+    def _new_spare(self):
+        return FrailWorkers(1)
+
+    def _submit(self, function, work):
+        def extract_pages(pages, settings):
             if b"crash" in pages[0].html:
                 os.kill(os.getpid(), signal.SIGKILL)
-            if b"hang" in pages[0].html:
-                time.sleep(600)
-            return [engines.Extracted("Its text", None)]
+            time.sleep(1.5 * (b"slow" in pages[0].html))
+            return [Extracted("Its text", None)]
 
         def task(work):
             reading.extract_pages = extract_pages
             return function(work)
 
-        return task
+        return self.start().submit(task, work)
 
-    class FrailWorkers(Workers):
-        def map(self, function, work, retries=1):
-            return super().map(with_a_frail_extractor(function), work, retries)
 
-    bench.write("in/a.warc.gz", crawl.of("bees", "crash", "ants", "hang", "wasps"))
+@pytest.mark.slow
+def test_a_page_that_crashes_or_outlasts_the_timeout_gets_a_verdict(bench, crawl, monkeypatch):
+    monkeypatch.setattr(tasks, "SMALL_FILE_BYTES", 0)
+    bench.write("in/a.warc.gz", crawl.of("bees", "slow", "wasps"))
+    bench.write("in/b.warc.gz", crawl.of("crash", "ants"))
+    query = "SELECT url[20:], read_error FROM documents WHERE read_error NOTNULL ORDER BY ALL"
+    crashed = ("crash", "it crashed the extractor")
     with FrailWorkers(1) as workers:
-        run = source(bench, page_timeout=1).run("documents", workers=workers)
-    assert bench.verdicts() == [None, "extract:extractor_crashed", None, "extract:extractor_crashed", None]
-    assert not built(run).manifest.checks["extraction_finished"].passed
+        run = source(bench, page_timeout=0.5).run("documents", workers=workers)
+        assert bench.sql(query) == [crashed, ("slow", "it outlasted `page_timeout`")]
+        assert not built(run).manifest.checks["extraction_finished"].passed
+        assert source(bench, page_timeout=60).run("documents", workers=workers).processed == {"web/documents": 3}
+        assert bench.sql(query) == [crashed]
+
+
+def test_a_timeout_that_no_page_met_reads_nothing_again(bench, crawl):
+    bench.write("in/a.warc.gz", crawl.of("bees"))
+    source(bench).run()
+    assert not source(bench, page_timeout=7).run().computed

@@ -3,6 +3,8 @@ import gzip
 import io
 import json
 import random
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
@@ -12,6 +14,8 @@ from curation_assets.io.examples import find_files, read_texts
 from curation_assets.io.files import InputChanged, open_file
 from curation_assets.io.listing import list_files
 from curation_assets.resources.errors import CurateError
+from curation_assets.resources.workers import Workers
+from curation_assets.stages.read import documents
 
 CONTENT = b"x" + random.Random(0).randbytes(300_000)
 
@@ -173,3 +177,32 @@ def test_a_wait_that_the_server_names_is_kept(web, served, pauses):
     web.faults = [(429, {"Retry-After": "86400"})]
     with pytest.raises(CurateError, match="a wait of 86400 seconds"):
         content_of(served)
+
+
+def test_connections_are_capped_over_all_snapshots(bench, web, crawl, monkeypatch):
+    class Threads(Workers):
+        def _new_executor(self):
+            return ThreadPoolExecutor(self.count)
+
+        def _shut_down(self, executor):
+            executor.shutdown()
+
+    def counted(*task):
+        running.append(1)
+        most.append(len(running))
+        time.sleep(0.05)
+        try:
+            return read_task(*task)
+        finally:
+            running.pop()
+
+    running, most, read_task = [], [], documents._read_task
+    monkeypatch.setattr(documents, "_read_task", counted)
+    for name in "AB":
+        crawl_list(web, name, [f"{n}.warc.gz" for n in range(7)])
+        for n in range(7):
+            (web.folder / f"crawl-data/{name}/{n}.warc.gz").write_bytes(gzip.compress(crawl.record(b"", "request")))
+    source = {"path": f"{web.url}/crawl-data/{{snapshot}}/warc.paths.gz", "preset": "none"}
+    with Threads(12) as workers:
+        bench.recipe(sources={"web": source}).run("documents", workers=workers)
+    assert len(most) == 14 and 1 < max(most) <= 8

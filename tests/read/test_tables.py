@@ -193,8 +193,6 @@ def test_whole_files(read):
     assert read("a.png", b"\x89PNG") == [OtherRecord("media_file")]
     for content in ("é".encode("latin-1"), "words".encode("utf-16-le")):
         assert read("a.txt", content) == [BadRecord(1, "not_utf8", "it is not UTF-8 text")]
-    with pytest.raises(DamagedFile, match="unpack"):
-        read("a.zip", b"PK\x03\x04")
 
 
 def test_examples_for_other_stages(tmp_path):

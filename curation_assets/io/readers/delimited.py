@@ -8,7 +8,9 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
+from curation_assets.io.fields import documents
 from curation_assets.io.readers.quoting import opens_quote, shows_quoting
+from curation_assets.io.readers.reader import READERS, Input, Reader
 from curation_assets.io.records import MAX_RECORD_BYTES, BadRecord, DamagedFile, Row, not_utf8
 
 _DELIMITERS = ",;\t|"
@@ -38,7 +40,7 @@ def read_delimited(
         if cells is None:
             yield BadRecord(number, "malformed", "its quotes do not pair up")
         elif header is None:
-            header, columns = cells, _names(cells.copy(), wanted)
+            header, columns = cells, _names(cells.copy(), [wanted, *(verbatim or ())])
         elif len(cells) > 1 and [cells[0].removeprefix("\ufeff"), *cells[1:]] == header:
             continue  # Files that were joined end to end.
         elif len(cells) < len(columns) or any(cells[len(columns) :]):
@@ -176,16 +178,29 @@ def _filled(cells: list[str]) -> int:
     return sum(map(bool, cells))
 
 
-def _names(header: list[str], wanted: str | None) -> list[str]:
+def _names(header: list[str], wanted: list[str | None]) -> list[str]:
     while not header[-1].strip():
         header.pop()
     if _UNDECODED.search("".join(header)):
         raise DamagedFile("its header is not UTF-8 text")
     names = [cell.strip() or f"column_{position}" for position, cell in enumerate(header, 1)]
     # A spreadsheet's `Text` and `URL` are the `text` and `url` that were asked for.
-    spellings = {name.lower(): name for name in ("id", "url", wanted) if name and name not in names}
+    spellings = {name.lower(): name for name in ("id", "url", *wanted) if name and name not in names}
     names = [spellings.get(name.lower(), name) for name in names]
     name, uses = Counter(names).most_common(1)[0]
     if uses > 1:
         raise DamagedFile(f"its header names the column {name[:60]!r} more than once")
     return names
+
+
+def _reader(usual: str, *extensions: str) -> Reader:
+    def rows(file: Input, verbatim: Collection[str] | None = None) -> Iterator[Row | BadRecord]:
+        return read_delimited(file.stream, usual, file.options.names.first_text, verbatim, file.options.quoted)
+
+    return Reader.of_table(
+        rows, *extensions, read=lambda file: documents(rows(file, file.options.names.taken), file.options.names)
+    )
+
+
+READERS.add("csv", _reader(",", "csv"))
+READERS.add("tsv", _reader("\t", "tsv", "tab"))

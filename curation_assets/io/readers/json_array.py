@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from itertools import count
 
 from curation_assets.io.compression import BUFFER_BYTES
-from curation_assets.io.readers.jsonl import parse_row
+from curation_assets.io.readers.jsonl import parse_row, read_jsonl
+from curation_assets.io.readers.lines import read_lines
+from curation_assets.io.readers.reader import READERS, Input, Reader
 from curation_assets.io.records import MAX_RECORD_BYTES, BadRecord, DamagedFile, Row
 
 _GAP = re.compile(r"[ \t\r\n,]*")
@@ -64,3 +66,25 @@ class _Window:
                 raise DamagedFile(f"record {number} {cause}") from None
             source, self.position = self._text[self.position : end], end
             return source
+
+
+def is_line_by_line(stream: io.BufferedReader) -> bool:
+    """C4, Dolma and Spark give JSON Lines the extension `.json`. Read as lines, a bad record costs only itself."""
+    line, is_whole, more = stream.peek().removeprefix(b"\xef\xbb\xbf").lstrip().partition(b"\n")
+    if not line.startswith(b"{"):
+        return False
+    return not is_whole or more.startswith(b"{") or isinstance(parse_row(1, line), Row)
+
+
+def _json_rows(file: Input) -> Iterator[Row | BadRecord]:
+    return read_jsonl(read_lines(file.stream)) if is_line_by_line(file.stream) else read_json_array(file.stream)
+
+
+def _jsonl_rows(file: Input) -> Iterator[Row | BadRecord]:
+    is_array = re.match(rb"(?:\xef\xbb\xbf)?\s*\[\s*\{", file.stream.peek())
+    return read_json_array(file.stream) if is_array else read_jsonl(read_lines(file.stream))
+
+
+# Each of the two is often saved under the other's extension.
+READERS.add("json", Reader.of_table(_json_rows, "json"))
+READERS.add("jsonl", Reader.of_table(_jsonl_rows, "jsonl", "ndjson", "jsonlines", "ldjson"))

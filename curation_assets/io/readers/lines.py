@@ -6,7 +6,8 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 
 from curation_assets.io.compression import BUFFER_BYTES
-from curation_assets.io.records import MAX_RECORD_BYTES, DamagedFile
+from curation_assets.io.readers.reader import READERS, Input, Reader
+from curation_assets.io.records import MAX_RECORD_BYTES, BadRecord, DamagedFile, Row, not_utf8, too_large
 
 MAX_BLANK_LINES = 1_000_000
 
@@ -37,3 +38,15 @@ def skip_line(stream: io.BufferedReader) -> int:
         if piece.endswith(b"\n"):
             break
     return size
+
+
+def _rows(file: Input) -> Iterator[Row | BadRecord]:
+    field = file.options.names.first_text or "text"
+    for number, line in read_lines(file.stream):
+        try:
+            yield too_large(number) if line is None else Row(number, {field: line.decode().rstrip("\r\n")})
+        except UnicodeDecodeError:
+            yield not_utf8(number)
+
+
+READERS.add("lines", Reader.of_table(_rows))

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from curation_assets.io.compression import BOMB, FREE_BYTES, MAX_RATIO
-from curation_assets.io.records import BadRecord, DamagedFile, Row, not_utf8
+from curation_assets.io.compression import FREE_BYTES
+from curation_assets.io.readers.batches import arrow_damage, batch_rows
+from curation_assets.io.readers.reader import READERS, Allowance, Reader, seekable
+from curation_assets.io.records import BadRecord, Row
 
 _BATCH_BYTES = 4 * 2**20
 # Columns of a row group up to this size are each read whole, so the file is read from front to back.
@@ -16,19 +18,13 @@ _MAX_SLICES = 4
 
 
 def read_parquet(stream: io.BufferedReader, share: int = 0, shares: int = 1) -> Iterator[Row | BadRecord]:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
-    allowance = max(FREE_BYTES, MAX_RATIO * stream.seek(0, io.SEEK_END))
-    try:
-        file = pq.ParquetFile(stream, buffer_size=_COLUMN_BYTES, pre_buffer=False, page_checksum_verification=True)
+    with seekable(stream) as content, arrow_damage("Parquet"):
+        size = content.seek(0, io.SEEK_END)
+        file = pq.ParquetFile(content, buffer_size=_COLUMN_BYTES, pre_buffer=False, page_checksum_verification=True)
         for group, first, wanted in _slices(file.metadata, share, shares):
-            yield from _read_group(file, group, first, wanted, allowance)
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        # Arrow's complaints about data carry no errno.
-        if isinstance(error, MemoryError) or getattr(error, "errno", None):
-            raise
-        raise DamagedFile(f"it is truncated, or is not valid Parquet ({str(error).strip()})") from None
+            yield from _read_group(file, group, first, wanted, Allowance(size))
 
 
 def _slices(metadata: Any, share: int, shares: int) -> Iterator[tuple[int, int, range]]:
@@ -45,40 +41,22 @@ def _slices(metadata: Any, share: int, shares: int) -> Iterator[tuple[int, int, 
         first += rows
 
 
-def _read_group(file: Any, group: int, number: int, wanted: range, allowance: int) -> Iterator[Row | BadRecord]:
+def _read_group(file: Any, group: int, number: int, wanted: range, allowance: Allowance) -> Iterator[Row | BadRecord]:
     metadata = file.metadata.row_group(group)
     size = max(1, metadata.total_byte_size)
-    if size > allowance:
-        raise DamagedFile(BOMB)
+    allowance.check(size)
     # A dictionary stores a long value once, so any one row may be as large as its whole group.
     rows = min(max(1, _BATCH_BYTES * metadata.num_rows // size), max(16, FREE_BYTES // size), 1024)
     for batch in file.iter_batches(rows, row_groups=[group], use_threads=False):
-        if (allowance := allowance - batch.nbytes) < 0:
-            raise DamagedFile(BOMB)
+        allowance.spend(batch.nbytes)
         skipped = max(0, wanted.start - number)
         if skipped < len(batch):
-            yield from _rows(_in_microseconds(batch).slice(skipped, wanted.stop - number - skipped), number + skipped)
+            yield from batch_rows(batch.slice(skipped, wanted.stop - number - skipped), number + skipped)
         number += len(batch)
         if number >= wanted.stop:
             return
 
 
-def _in_microseconds(batch: Any) -> Any:
-    """Python's times hold no nanoseconds."""
-    import pyarrow as pa
-
-    for index, field in enumerate(batch.schema):
-        if pa.types.is_timestamp(field.type) and field.type.unit == "ns":
-            batch = batch.set_column(index, field.name, batch[index].cast(pa.timestamp("us", field.type.tz), False))
-    return batch
-
-
-def _rows(batch: Any, first: int) -> Iterator[Row | BadRecord]:
-    try:
-        yield from map(Row, range(first, first + len(batch)), batch.to_pylist())
-    except (ValueError, OverflowError) as error:
-        if len(batch) > 1:
-            for row in range(len(batch)):
-                yield from _rows(batch.slice(row, 1), first + row)
-        else:
-            yield not_utf8(first) if isinstance(error, UnicodeError) else BadRecord(first, "malformed", str(error))
+READERS.add(
+    "parquet", Reader.of_table(lambda file: read_parquet(file.stream), "parquet", "parq", "pq", magic=rb"PAR1\x15")
+)

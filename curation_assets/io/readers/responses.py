@@ -5,7 +5,7 @@ import zlib
 from typing import NamedTuple
 
 from curation_assets.io.compression import zstd
-from curation_assets.io.readers.archives import MAX_HEADER_BYTES, Headers, parse_headers
+from curation_assets.io.readers.warc_framing import MAX_HEADER_BYTES, Headers, parse_headers
 from curation_assets.io.records import MAX_RECORD_BYTES
 
 _STATUS = re.compile(rb"\s{0,8}HTTP/[\d.]+ +(\d{3})", re.IGNORECASE)

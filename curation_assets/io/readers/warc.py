@@ -1,12 +1,15 @@
-"""The pages of WARC and ARC files, and the texts of WET files."""
+"""The pages and PDFs of WARC and ARC files, and the texts of WET files."""
 
 import io
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from curation_assets.io.readers.archives import Entry, read_entries
+from curation_assets.io.pdf import pdf_text
+from curation_assets.io.readers.pdf import PDF
+from curation_assets.io.readers.reader import READERS, Reader
 from curation_assets.io.readers.responses import Response, parse_response
+from curation_assets.io.readers.warc_framing import Entry, read_entries
 from curation_assets.io.records import (
     MAX_RECORD_BYTES,
     BadRecord,
@@ -25,18 +28,19 @@ _POLICY_URL = re.compile(
 )
 _HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body)", re.I)
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
+_PDF_TYPES = ("application/pdf", "application/x-pdf")
 _MEDIA = ("text", "image", "audio", "video", "font", "application")
 _WARC_TYPES = ("warcinfo", "response", "resource", "request", "metadata", "revisit", "conversion", "continuation")
 
 
-def read_warc(stream: io.BufferedReader) -> Iterator[Record]:
+def read_warc(stream: io.BufferedReader, pdfs: bool = True) -> Iterator[Record]:
     for entry in read_entries(stream):
         if isinstance(entry, BadRecord):
             yield entry
             continue
         kind = entry.headers.get("warc-type", "").lower()
         if kind == "response" and _url(entry).lower().startswith("http"):
-            yield from _read_response(entry)
+            yield from _read_response(entry, pdfs)
         elif kind == "conversion" and _media_type(entry.headers.get("content-type", "")) == "text/plain":
             yield _read_conversion(entry)
         else:
@@ -52,7 +56,7 @@ def _read_conversion(entry: Entry) -> Record:
         return not_utf8(entry.record, *_identity(entry))
 
 
-def _read_response(entry: Entry) -> Iterator[Record]:
+def _read_response(entry: Entry, pdfs: bool) -> Iterator[Record]:
     # HTTP/0.9 servers, which old crawls met, send a body and nothing else.
     response = parse_response(entry.block) or Response(200, {}, entry.block)
     if response.status != 200:
@@ -60,7 +64,9 @@ def _read_response(entry: Entry) -> Iterator[Record]:
         return
     media_type = _payload_type(entry, response)
     policy = _POLICY_URL.fullmatch(_url(entry))
-    if media_type not in _HTML_TYPES:
+    is_pdf = media_type in _PDF_TYPES or response.payload.startswith(b"%PDF-")
+    is_document = pdfs if is_pdf else media_type in _HTML_TYPES
+    if not is_document:
         medium = media_type.partition("/")[0]
         yield OtherRecord(f"response_{medium if medium in _MEDIA else 'other'}")
         if not policy:
@@ -73,14 +79,17 @@ def _read_response(entry: Entry) -> Iterator[Record]:
     if policy:
         rules = body[:_POLICY_BYTES].decode("utf-8-sig", "replace")
         yield SitePolicy(policy[1].lower(), policy[2].rpartition("/")[2], rules, _date(entry))
-    if media_type not in _HTML_TYPES:
+    if not is_document:
         return
     if max(entry.size, len(body)) > MAX_RECORD_BYTES:
         yield too_large(entry.record, *_identity(entry))
         return
     page = _document(entry, body)
+    if is_pdf:
+        page.convert, page.fields = pdf_text, {"media_type": _PDF_TYPES[0], **(page.fields or {})}
     page.content_type = response.header("content-type") or None
-    page.x_robots_tag = response.headers.get("x-robots-tag")
+    signals = [f"content-signal: {value}" for value in response.headers.get("content-signal", ())]
+    page.x_robots_tag = [*response.headers.get("x-robots-tag", ()), *signals] or None
     page.tdm_reservation = response.header("tdm-reservation") or None
     yield page
 
@@ -119,3 +128,16 @@ def _date(entry: Entry) -> datetime | None:
         return date.astimezone(UTC) if date.tzinfo else date.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         return None
+
+
+READERS.add(
+    "warc",
+    Reader(
+        lambda file: read_warc(file.stream, file.options.pdfs),
+        ("warc", "wet", "wat", "arc"),
+        rb"WARC/\d\.\d+\r?\n|filedesc://",
+        holds_many=True,
+        version=1 + PDF.version,
+        libraries=PDF.libraries,
+    ),
+)

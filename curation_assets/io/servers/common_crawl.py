@@ -1,7 +1,10 @@
 """Common Crawl's web server, which has no index pages and answers too many connections with 403."""
 
 import re
-from typing import Any
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
 
 from curation_assets.io.files import StorageOptions
@@ -11,6 +14,23 @@ from curation_assets.io.servers.web import WebServer
 CONNECTIONS = 8
 """Common Crawl blocks an address that has more than about ten open."""
 _CRAWL_LISTS = {"data.commoncrawl.org": "https://index.commoncrawl.org/collinfo.json"}
+_FRESH_SECONDS = 3600
+_ANSWERS: dict[str, tuple[float, Any]] = {}
+
+T = TypeVar("T")
+
+
+def _asked_seldom(location: str, ask: Callable[[], T]) -> T:
+    """Sensors list several times a minute, and Common Crawl publishes about once a month. A "not found" is kept too."""
+    if location not in _ANSWERS or time.monotonic() > _ANSWERS[location][0]:
+        try:
+            answer = ask()
+        except FileNotFoundError:
+            answer = None
+        _ANSWERS[location] = time.monotonic() + _FRESH_SECONDS, answer
+    if (answer := _ANSWERS[location][1]) is None:
+        raise FileNotFoundError("HTTP 404")
+    return cast(T, answer)
 
 
 def is_crawl(location: str) -> bool:
@@ -22,13 +42,20 @@ class CrawlServer(WebServer):
         super().__init__(options)
         self._crawl_list: str | None = options.get("collinfo")
 
+    def child(self, folder: str, name: str) -> Child:
+        if urlsplit(folder).hostname not in _CRAWL_LISTS:
+            return super().child(folder, name)
+        return _asked_seldom(f"{folder}/{name}", partial(super().child, folder, name))
+
     def children(self, folder: str) -> list[Child]:
         """The crawls are those of `collinfo.json`. A mirror may have that beside `crawl-data/`, or index pages."""
         root, _, name = folder.rstrip("/").rpartition("/")
         if name != "crawl-data":
             return super().children(folder)
-        if crawl_list := self._crawl_list or _CRAWL_LISTS.get(urlsplit(root).hostname or ""):
-            return self._crawls(crawl_list, root)
+        if self._crawl_list:
+            return self._crawls(self._crawl_list, root)
+        if crawl_list := _CRAWL_LISTS.get(urlsplit(root).hostname or ""):
+            return _asked_seldom(crawl_list, partial(self._crawls, crawl_list, root))
         try:
             return super().children(folder)
         except FileNotFoundError:

@@ -1,5 +1,6 @@
 # Whole books, in any language and of any length. The figures are ours.
 # The only edit removes the header and licence that Project Gutenberg puts around a book.
+repair: {ligatures: true}         # and mojibake, with ftfy
 rules:
   min_words: 200
   clean:

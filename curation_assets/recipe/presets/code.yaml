@@ -1,10 +1,13 @@
-# Source files. Only secrets and addresses in them are edited.
+# Source files. Only mojibake, secrets and addresses in them are edited.
 # The limits on lines, symbols and encoded data are those of The Stack (Kocetkov et al., 2022) and its second version.
 # Departures:
 # - One set of limits for all programming languages, and blank lines are left out of the mean length.
 # - Generated files are known by a comment at their top alone.
 # - Near-duplicates are dropped at 0.8, not 0.7, and so are forks, where documents name their repository.
 # - Patterns find personal data, not a model. No licence filter is on: see `licences`.
+# - Addresses at example domains (RFC 2606) and well-known name servers stay, as the name servers do in StarCoder's.
+source_code: true
+repair: true  # mojibake, with ftfy
 rules:
   min_words: 1
   max_generated_notices: 0
@@ -14,8 +17,9 @@ rules:
   max_encoded_chars: 0.5
 dedup:
   exact: true
-  near: {threshold: 0.8}
+  near: {threshold: 0.8, symbols: true}
   repositories: true
   scope: source
 pii:
   kinds: [email, ip, secret]
+  examples: false

@@ -1,6 +1,7 @@
 # Scientific papers and abstracts, as LaTeX, Markdown or plain text. The figures are ours.
 # Citations, formulas and layout stay. The only edit masks authors' e-mail addresses.
 extract: {engine: blocks}
+repair: {ligatures: true}         # and mojibake, with ftfy
 rules:
   definitions: dclm               # so that the marks of a formula do not count as words
   min_words: 30

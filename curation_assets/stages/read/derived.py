@@ -16,8 +16,19 @@ from curation_assets.resources.hashing import digest
 from curation_assets.stages.read.parts import EXTRA_COLUMNS, read_part, store_part
 from curation_assets.stages.read.settings import Reading
 
-# A preset may set `extract`, so that key is not among these.
-_PARENT_KEYS = ("format", "text_field", "html_field", "id_field", "url_field", "sample", "allow", "storage_options")
+# A preset may set `extract`, `pdfs` and `source_code`, so those keys are not among these.
+_PARENT_KEYS = (
+    "format",
+    "quoted",
+    "connections",
+    "text_field",
+    "html_field",
+    "id_field",
+    "url_field",
+    "sample",
+    "allow",
+    "storage_options",
+)
 
 
 def derive_documents(flow: Flow, source: Reading) -> None:

@@ -1,12 +1,10 @@
 """Gathering documents into the parts of the `documents` asset."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
 
 import polars as pl
-import xxhash
 
 from curation_assets.engine.artifact import Part, Stats
 from curation_assets.engine.deciding import document_part
@@ -15,8 +13,6 @@ from curation_assets.resources.store import Store
 from curation_assets.takedowns.takedown_list import withhold
 
 PART_BYTES = 16 * 2**20
-FILE_KEYS = 2**32
-"""The keys set aside for each file."""
 _ROW_BYTES = 100
 # Rows become columns this many at a time, while they are in the cache and before the garbage collector walks them.
 _BATCH_ROWS = 500
@@ -59,13 +55,9 @@ class Stored(NamedTuple):
     licence_links: list[str] | None = None
 
 
-def file_offsets(snapshot: str, names: Iterable[str]) -> dict[str, int]:
-    """The hash of each name, moved up in the rare case that it falls among the keys of another of these files."""
-    offsets, free = {}, 0
-    for start, name in sorted((xxhash.xxh3_64_intdigest(f"{snapshot}/{name}".encode()) >> 2, name) for name in names):
-        offsets[name] = max(start, free)
-        free = offsets[name] + FILE_KEYS
-    return offsets
+def part_prefix(source: str, snapshot: str, label: str) -> str:
+    """What the names of a task's parts begin with."""
+    return digest(source, snapshot, label)[:20]
 
 
 class PartWriter:
@@ -73,7 +65,7 @@ class PartWriter:
 
     def __init__(self, store: Store, source: str, snapshot: str, label: str) -> None:
         self._store, self._source, self._snapshot = store, source, snapshot
-        self._name = digest(source, snapshot, label)[:20]
+        self._name = part_prefix(source, snapshot, label)
         self._parts: dict[str, Part] = {}
         self._rows: list[Stored] = []
         self._batches: list[Any] = []
@@ -105,10 +97,13 @@ class PartWriter:
     def _flush(self, counts: Stats) -> None:
         import pyarrow as pa
 
-        table = pl.DataFrame(pa.Table.from_batches([*self._batches, _batch(self._rows)]))
+        # Each form of the rows is let go before the next is made, since one text may be 64 MiB.
+        self._batches.append(_batch(self._rows))
+        self._rows = []
+        table = pl.DataFrame(pa.Table.from_batches(self._batches))
         table = table.with_columns(source=pl.lit(self._source), snapshot=pl.lit(self._snapshot))
         beside = {POLICIES: pl.DataFrame(self._policies, _POLICY_SCHEMA, orient="row")} if self._policies else {}
-        self._rows, self._batches, self._policies, self._size = [], [], [], 0
+        self._batches, self._policies, self._size = [], [], 0
         self._parts[f"{self._name}-{len(self._parts)}"] = store_part(self._store, table, counts, beside)
 
 

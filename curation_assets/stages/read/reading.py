@@ -4,53 +4,65 @@ from collections import Counter
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from pydantic_core import to_json
 
-from curation_assets.engine.artifact import Stats
-from curation_assets.engine.keys import source_offset
-from curation_assets.io.extractors import Page, extract_pages
-from curation_assets.io.fields import FieldNames, documents
+from curation_assets.engine.artifact import Stats, total
+from curation_assets.engine.keys import FILE_KEYS, source_offset
+from curation_assets.io.extractors import Declarations, Extracted, Page, extract_pages
+from curation_assets.io.fields import documents
 from curation_assets.io.files import StorageOptions, open_file
-from curation_assets.io.formats import TABLE_FORMATS, Format, has_field, read_file, sniff
+from curation_assets.io.formats import read_input
 from curation_assets.io.readers.jsonl import read_jsonl
 from curation_assets.io.readers.lines import read_lines
 from curation_assets.io.readers.parquet import read_parquet
-from curation_assets.io.records import BadRecord, DamagedFile, Document, OtherRecord, Record
+from curation_assets.io.readers.reader import Allowance, ReadOptions
+from curation_assets.io.records import (
+    BadRecord,
+    DamagedFile,
+    Document,
+    Dropped,
+    Fault,
+    Member,
+    NoText,
+    OtherRecord,
+    Record,
+    SitePolicy,
+)
+from curation_assets.io.repositories.source_files import read_source_file
 from curation_assets.recipe.extract import Extract
 from curation_assets.resources.errors import CurateError
-from curation_assets.stages.read.faults import CRASHED, DEFAULT_BAD_COUNT, FileFault, judge_file
-from curation_assets.stages.read.parts import FILE_KEYS, PartWriter, Stored
+from curation_assets.stages.read.faults import CRASHED, FAILED, TIMED_OUT, judge_file
+from curation_assets.stages.read.parts import PartWriter, Stored
 from curation_assets.stages.read.settings import Allow
+from curation_assets.stages.read.tally import Tally
 from curation_assets.stages.read.tasks import LineRange, ParquetShare, Piece
-from curation_assets.stages.read.watchdog import Watchdog
+from curation_assets.stages.read.watchdog import ExtractorCrashed, Watchdog
 
-MAX_BAD_IN_A_ROW = 10_000
+_REASON_OF = {"damaged_files": "damaged_file", "unknown_formats": "unknown_format"}
 
 
 @dataclass(frozen=True)
 class Context:
     source: str
     snapshot: str
-    names: FieldNames
+    options: ReadOptions
     extract: Extract
     allow: Allow
-    options: StorageOptions
-    timeout: float
+    storage: StorageOptions
 
 
 class PieceReader:
+    """In an archive, each member has its own name and record numbers, and the keys run on from member to member."""
+
     def __init__(self, context: Context, piece: Piece, writer: PartWriter, watchdog: Watchdog) -> None:
         self._context, self._piece, self._writer, self._watchdog = context, piece, writer, watchdog
-        self._name = piece.file.name
-        self._base = source_offset(context.source) + piece.offset
-        self._format: Format | None = piece.format
-        self._faults: Stats = {}
+        self._first_key = self._base = source_offset(context.source) + piece.offset
+        self._file = Tally(piece.file.name, piece.format)
+        self._stats: Stats = {}
         self._others: Counter[str] = Counter()
-        self._good = self._failed = self._with_id = self._with_url = self._last = 0
-        self._bad: Counter[str] = Counter()
-        self._streak = 0
-        self._streak_start: BadRecord | None = None
 
     def read(self) -> Stats:
         """Give the writer all rows, and return the piece's counts."""
@@ -59,117 +71,134 @@ class PieceReader:
                 for record in records:
                     if isinstance(record, Document):
                         self._add_document(record)
-                    elif isinstance(record, BadRecord):
-                        self._add_bad(record)
-                    elif isinstance(record, OtherRecord):
-                        self._others[record.kind] += 1
                     else:
-                        self._writer.add_policy(self._name, *record)
-            self._judge_whole()
+                        self._add_other(record)
+            self._judge_file()
         except DamagedFile as damage:
-            self._add_damage(str(damage))
-        # Records that a file's own fault accounts for are not held against the snapshot a second time.
-        bad = 0 if self._faults and not self._good else self._bad.total() + self._failed
-        counts = {"records": self._good + self._bad.total(), "bad_records": bad}
-        return counts | {"other_records": dict(sorted(self._others.items())), **self._faults}
+            # A key of its own: the next record's may belong to another stretch of the file.
+            self._add_fault(damage.fault, self._first_key + FILE_KEYS - 1 - self._piece.position, self._piece.file.name)
+        return total([self._stats, self._file.counts()]) | {"other_records": dict(sorted(self._others.items()))}
 
     def _records(self) -> Generator[Record]:
-        piece, names, options = self._piece, self._context.names, self._context.options
-        if piece.may_be_text and piece.format:
-            with open_file(piece.file, options) as stream:
-                self._format = piece.format if has_field(stream, piece.format, names.text) else "text"
-        with open_file(piece.file, options) as stream:
-            self._format = self._format or sniff(stream, names.text)
-            match piece.stretch:
-                case LineRange(start, size, first_line):
+        piece, options = self._piece, self._context.options
+        open_stream = partial(open_file, piece.file, self._context.storage)
+        match piece.stretch:
+            case LineRange(start, size, first_line):
+                with open_stream() as stream:
                     stream.seek(start)
-                    yield from documents(read_jsonl(read_lines(stream, first_line, size)), names)
-                case ParquetShare(share, shares):
-                    yield from documents(read_parquet(stream, share, shares), names)
-                case None:
-                    yield from read_file(stream, self._format, names)
+                    yield from documents(read_jsonl(read_lines(stream, first_line, size)), options.names)
+            case ParquetShare(share, shares):
+                with open_stream() as stream:
+                    yield from documents(read_parquet(stream, share, shares), options.names)
+            case None if piece.place:
+                yield read_source_file(open_stream, piece.place.origin(self._context.storage), piece.file.size)
+            case None:
+                yield from read_input(
+                    open_stream, piece.file.name, options, piece.may_be_text, Allowance(piece.file.size)
+                )
 
     def _add_document(self, document: Document) -> None:
-        self._good += 1
-        self._with_id += document.id is not None
-        self._with_url += document.url is not None
-        self._streak, self._last = 0, document.record
-        content, fields = document.content, None
-        if document.fields:
-            fields = to_json(document.fields, inf_nan_mode="null", bytes_mode="base64", fallback=str)
+        self._file.add_document(document)
+        content = document.content
         text = content.encode() if isinstance(content, str) else None
-        row = Stored(*self._place(document), text, fields, None, None, None, document.captured)
+        row = Stored(*self._place(document), text, _as_json(document.fields), None, None, None, document.captured)
         if isinstance(content, bytes):
             row = self._extracted(row, document, content)
         elif not content or content.isspace():
             row = row._replace(stage="read", reason="empty_text")
+        document.content = content = ""  # The reader still holds the document while a part is stored.
         self._writer.add(row)
 
-    def _place(self, record: Document | BadRecord) -> tuple[int, int, str, str, str | None]:
-        number = record.record
-        return self._base + number, number, self._name, record.id or f"{self._name}:{number}", record.url
-
-    def _extracted(self, row: Stored, page: Document, html: bytes) -> Stored:
-        if self._watchdog.is_fatal(row.key):
-            self._failed += 1
-            return row._replace(stage="extract", reason=CRASHED, read_error="it crashed the extractor or timed out")
-        try:
-            with self._watchdog.watching(row.key):
-                ((text, refusal, declared),) = extract_pages(
-                    [Page(html, page.content_type, page.url)], self._context.extract
+    def _add_other(self, record: Record) -> None:
+        match record:
+            case OtherRecord(kind):
+                self._others[kind] += 1
+            case BadRecord():
+                self._writer.add(
+                    Stored(*self._place(record), stage="read", reason=record.reason, read_error=record.detail)
                 )
+                if fault := self._file.add_bad(record):
+                    self._raise_or_report(fault)
+            case Dropped(number, reason, fields):
+                document = Document(number, "")
+                self._file.add_document(document)
+                self._writer.add(Stored(*self._place(document), None, _as_json(fields), "read", reason))
+            case Member(name, format):
+                if name != self._file.name or self._file.last:
+                    self._judge_file()
+                    self._stats, self._base = total([self._stats, self._file.counts()]), self._base + self._file.last
+                self._file = Tally(name, format)
+            case Fault():
+                if record.kind != "missing_fields" or not self._piece.position:
+                    self._add_fault(record)
+            case SitePolicy():
+                self._writer.add_policy(self._piece.file.name, *record)
+
+    def _place(self, record: Document | BadRecord) -> tuple[int, int, str, str, str | None]:
+        number, name = record.record, self._file.name
+        return self._base + number, number, name, record.id or f"{name}:{number}", record.url
+
+    def _extracted(self, row: Stored, page: Document, content: bytes) -> Stored:
+        text, refusal, error, declared = None, None, None, Declarations()
+        try:
+            if page.convert:
+                text = self._watchdog.call(page.convert, content)
+            else:
+                html = Page(content, page.content_type, page.url)
+                text, refusal, declared = self._watchdog.call(_extract, html, self._context.extract)
+        except NoText as cause:
+            refusal, error = cause.args
+        except ExtractorCrashed as crash:
+            self._file.failed += 1
+            refusal, error = CRASHED, str(crash)
+            if crash.timed_out:
+                self._stats = total([self._stats, {TIMED_OUT: {str(self._watchdog.timeout): 1}}])
         except (CurateError, ImportError, MemoryError, OSError):
             raise
-        except Exception as error:  # One page in millions finds a bug in a parser.
-            self._failed += 1
-            return row._replace(stage="extract", reason="extractor_failed", read_error=f"{error!r:.200}")
+        except Exception as bug:  # One page in millions finds a bug in a parser.
+            self._file.failed += 1
+            refusal, error = FAILED, f"{bug!r:.200}"
+        refusal = refusal or (None if text else "no_text")
         reservations = [value for value in (page.tdm_reservation, declared.tdm_reservation) if value]
         return row._replace(
-            text=None if text is None else text.encode(),
+            text=text.encode() if text else None,
             stage=refusal and "extract",
             reason=refusal,
+            read_error=error,
             robots=[*declared.robots, *map(str.lower, page.x_robots_tag or ())] or None,
             tdm_reservation="1" if "1" in reservations else next(iter(reservations), None),
             licence_links=list(declared.licence_links) or None,
         )
 
-    def _add_bad(self, bad: BadRecord) -> None:
-        self._writer.add(Stored(*self._place(bad), stage="read", reason=bad.reason, read_error=bad.detail))
-        self._bad[bad.reason] += 1
-        if not self._streak or (bad.reason == "missing_text" and self._bad[bad.reason] == 1):
-            self._streak_start = bad
-        self._streak, self._last = self._streak + 1, bad.record
-        if self._streak == MAX_BAD_IN_A_ROW:
-            self._judge_streak(f"{MAX_BAD_IN_A_ROW:,} records in a row are bad")
+    def _judge_file(self) -> None:
+        for fault in self._file.faults(self._context.options.names, self._piece):
+            if self._file.name == self._piece.file.name:
+                self._raise_or_report(fault)
+            else:
+                self._add_fault(fault)
 
-    def _judge_streak(self, summary: str) -> None:
-        assert self._streak_start
-        record, reason, detail, *_ = self._streak_start
-        if reason != "missing_text":
-            raise DamagedFile(f"{summary}, such as record {record}: {detail}")
-        self._report("missing_fields", f"{self._name} lacks the text field. Record {record}: {detail}")
+    def _raise_or_report(self, fault: Fault) -> None:
+        if fault.kind == "damaged_files":
+            raise DamagedFile(fault.cause)
+        self._add_fault(fault)
 
-    def _judge_whole(self) -> None:
-        """What is wrong with every record is a fault of the file, or of the recipe."""
-        names = self._context.names
-        if self._format not in TABLE_FORMATS:
-            return
-        # A small JSON file may be just one document. Elsewhere, one bad record may be a whole table read as one line.
-        is_one_document = self._format == "json" and self._bad.total() == 1 and self._piece.is_small
-        is_whole = self._piece.stretch is None or self._bad.total() > DEFAULT_BAD_COUNT
-        if self._bad and not self._good and is_whole and (self._bad["missing_text"] or not is_one_document):
-            self._judge_streak("none of its records is readable")
-        for name, found in ((names.id, self._with_id), (names.url, self._with_url)):
-            if name and self._good and not found and not self._piece.position:
-                self._report("missing_fields", f"{self._name} has no value in the field {name!r}")
-
-    def _add_damage(self, cause: str) -> None:
-        self._report("damaged_files", f"cannot read {self._name}: {cause}")
-        # A key of its own: the next record's may belong to another stretch of the file.
-        key, number = self._base + FILE_KEYS - 1 - self._piece.position, self._last + 1
-        row = Stored(key, number, self._name, f"{self._name}:{number}", stage="read", reason="damaged_file")
-        self._writer.add(row._replace(read_error=cause))
-
-    def _report(self, kind: FileFault, message: str) -> None:
+    def _add_fault(self, fault: Fault, key: int | None = None, name: str | None = None) -> None:
+        """Fail the run unless the source allows it. A row stands for what could not be read."""
+        (kind, cause), file, name = fault, self._file, name or self._file.name
+        message = f"{name} {cause}" if kind == "missing_fields" else f"cannot read {name}: {cause}"
         judge_file(self._context.source, kind, message, self._context.allow)
-        self._faults.setdefault(kind, {message: 1})
+        if kind not in file.reported:
+            file.reported.add(kind)
+            self._stats.setdefault(kind, {})[message] = 1
+        if kind in _REASON_OF:
+            number = file.last = file.last + 1
+            row = Stored(key or self._base + number, number, name, f"{name}:{number}", stage="read")
+            self._writer.add(row._replace(reason=_REASON_OF[kind], read_error=cause))
+
+
+def _extract(page: Page, settings: Extract) -> Extracted:
+    return extract_pages([page], settings)[0]
+
+
+def _as_json(fields: dict[str, Any] | None) -> bytes | None:
+    return to_json(fields, inf_nan_mode="null", bytes_mode="base64", fallback=str) if fields else None

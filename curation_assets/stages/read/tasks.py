@@ -1,7 +1,8 @@
 """Dividing a snapshot's files into tasks. The bounds depend on the files alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from math import ceil
 from pathlib import Path
@@ -11,11 +12,16 @@ import numpy as np
 import xxhash
 
 from curation_assets.io.compression import BUFFER_BYTES, SUFFIXES
-from curation_assets.io.files import SourceFile
-from curation_assets.io.formats import RECORD_FORMATS, Format, format_of, is_line_by_line
+from curation_assets.io.file_sets import are_mostly_texts
+from curation_assets.io.files import SourceFile, StorageOptions
+from curation_assets.io.formats import chosen_format, may_be_text, readers_digest
+from curation_assets.io.readers.json_array import is_line_by_line
+from curation_assets.io.readers.reader import ReadOptions
+from curation_assets.io.repositories.source_files import are_repositories
 from curation_assets.resources.errors import CurateError
 from curation_assets.resources.files import Fingerprints
-from curation_assets.resources.hashing import digest
+from curation_assets.resources.hashing import digest, file_digest
+from curation_assets.stages.read.repositories import InRepository, find_repositories
 
 SMALL_FILE_BYTES = 2**20
 GROUP_BYTES = 4 * 2**20
@@ -43,13 +49,15 @@ class Piece(NamedTuple):
 
     file: SourceFile
     digest: str
-    format: Format | None
+    format: str | None
     """None leaves it to the first bytes."""
     may_be_text: bool = False
-    """For a JSON or CSV file among source files: without the text field, it is one more source file."""
+    """For a JSON, CSV or XML file among texts: if it holds no documents, it is one more text."""
     stretch: LineRange | ParquetShare | None = None
     offset: int = 0
-    """Of the file's keys."""
+    """The offset of the file's keys."""
+    place: InRepository | None = None
+    """For a file of source code."""
 
     @property
     def position(self) -> int:
@@ -64,7 +72,9 @@ class Piece(NamedTuple):
 
     @property
     def address(self) -> str:
-        return digest(self.file.name, self.digest, self.format, self.may_be_text, list(self.stretch or ()), self.offset)
+        stretch, place = list(self.stretch or ()), self.place and self.place[:3]
+        readers = readers_digest(None if self.place else self.format)
+        return digest(self.file.name, self.digest, self.format, self.may_be_text, stretch, self.offset, place, readers)
 
 
 @dataclass(frozen=True)
@@ -75,38 +85,52 @@ class Task:
     is_group: bool = False
 
 
-def identify(
-    files: list[SourceFile], format: Format | None, fingerprints: Fingerprints, names_a_field: bool = False
+def identify(files: Sequence[SourceFile], format: str | None, fingerprints: Fingerprints) -> list[Piece]:
+    """The pieces of files that are read with no other settings."""
+    return pieces_of(files, ReadOptions(format=format), fingerprints)
+
+
+def pieces_of(
+    files: Sequence[SourceFile],
+    options: ReadOptions,
+    fingerprints: Fingerprints,
+    snapshot: str | None = None,
+    storage: StorageOptions | None = None,
 ) -> list[Piece]:
-    """Where the recipe `names_a_field`, a table that lacks it is never taken for a text."""
-    formats = [format or format_of(file.name) for file in files]
-    tables = sum(its_format in RECORD_FORMATS for its_format in formats)
-    mostly_texts = not names_a_field and 2 * tables <= len(files) - formats.count("media")
-    pieces: list[Piece] = []
-    for file, its_format in zip(files, formats, strict=True):
-        may_be_text = mostly_texts and not format and its_format in ("json", "csv", "tsv")
-        try:
-            pieces += _pieces(file, its_format, may_be_text, fingerprints)
-        except OSError as error:
-            raise CurateError(f"cannot read {file.location}: {error.strerror}") from None
+    try:
+        places = {}
+        if files and are_repositories(((file.name, file.size) for file in files), options):
+            places = find_repositories(files, snapshot, storage or {}, partial(_content_digest, fingerprints))
+        among_texts = are_mostly_texts([file.name for file in files])
+        pieces: list[Piece] = []
+        for file in files:
+            if place := places.get(file.name):
+                pieces.append(Piece(file, _content_digest(fingerprints, file), None, place=place))
+            else:
+                or_text = among_texts and may_be_text(file.name, file.size, options)
+                pieces += _pieces(file, chosen_format(file.name, options), or_text, fingerprints)
+    except OSError as error:
+        raise CurateError(f"cannot read {error.filename}: {error.strerror}") from None
     return pieces
 
 
-def _pieces(file: SourceFile, format: Format | None, may_be_text: bool, fingerprints: Fingerprints) -> list[Piece]:
+def _content_digest(fingerprints: Fingerprints, file: SourceFile) -> str:
+    # A crawl's files have neither size nor stamp, and their names are never used twice.
+    return digest(file.size, file.stamp) if file.is_remote else fingerprints.scan(Path(file.location), file_digest)
+
+
+def _pieces(file: SourceFile, format: str | None, or_text: bool, fingerprints: Fingerprints) -> list[Piece]:
     plain_bytes = 0 if file.name.lower().endswith(SUFFIXES) else file.size or 0
-    if file.is_remote:
-        # A crawl's files have neither size nor stamp, and their names are never used twice.
-        content = digest(file.size, file.stamp)
-    elif format in ("jsonl", "json") and plain_bytes > RANGE_BYTES:
+    if format in ("jsonl", "json") and plain_bytes > RANGE_BYTES and not file.is_remote:
         content, ranges = fingerprints.scan(Path(file.location), digest_and_line_ranges)
         if ranges:
             return [Piece(file, content, "jsonl", stretch=LineRange(*bounds)) for bounds in ranges]
     else:
-        content = fingerprints.identify(Path(file.location)).digest
+        content = _content_digest(fingerprints, file)
     share_bytes = REMOTE_SHARE_BYTES if file.is_remote else PARQUET_SHARE_BYTES
     if format == "parquet" and (shares := ceil(plain_bytes / share_bytes)) > 1:
         return [Piece(file, content, format, stretch=ParquetShare(share, shares)) for share in range(shares)]
-    return [Piece(file, content, format, may_be_text)]
+    return [Piece(file, content, format, or_text)]
 
 
 def digest_and_line_ranges(path: Path) -> tuple[str, list[tuple[int, int, int]]]:

@@ -1,55 +1,97 @@
-"""Surviving a page that crashes or hangs the extractor.
+"""Surviving a page or PDF that crashes or hangs its extractor.
 
-Each attempt at a task notes, in a file, the page that it is extracting. The workers retry a task whose process died,
-alone, and a page on which two attempts died is passed over.
+A task first extracts in its own process, under an alarm that ends the process. When a worker has died, its tasks are
+run again with extraction in a child process, whose death tells which document is at fault. Nothing is written down, so
+this works wherever a worker runs.
 """
 
 import os
 import signal
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable
+from multiprocessing.connection import Connection, Pipe
+from typing import Any, Self, TypeVar
 
-from curation_assets.resources.errors import CurateError
+R = TypeVar("R")
 
-RETRIES = 50
-_SLOT = 8
-_NO_PAGE = 0
-# Attempts also die innocently, when the pool is ended over another task's crash.
-_MAX_OTHER_DEATHS = 3
+# A process may also die innocently, when the machine is short of memory.
+_ATTEMPTS = 2
+
+
+class ExtractorCrashed(Exception):
+    def __init__(self, timed_out: bool) -> None:
+        super().__init__("it outlasted `page_timeout`" if timed_out else "it crashed the extractor")
+        self.timed_out = timed_out
 
 
 class Watchdog:
-    def __init__(self, notes: Path, timeout: float, task: str) -> None:
-        self._notes, self._timeout = notes, timeout
-        earlier = notes.read_bytes() if notes.exists() else b""
-        self._slot = len(earlier)
-        self._deaths = Counter(int.from_bytes(earlier[at : at + _SLOT]) for at in range(0, len(earlier), _SLOT))
-        if self._deaths[_NO_PAGE] >= _MAX_OTHER_DEATHS:
-            raise CurateError(f"workers keep dying on {task}, outside extraction: they may be short of memory")
+    """Ends this process if a call outlasts the timeout."""
 
-    def __enter__(self) -> "Watchdog":
-        self._file = os.open(self._notes, os.O_WRONLY | os.O_CREAT, 0o666)
-        self._note(_NO_PAGE)
+    def __init__(self, timeout: float) -> None:
+        self.timeout = timeout
+
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        os.close(self._file)
+        pass
 
-    def is_fatal(self, key: int) -> bool:
-        return self._deaths[key] >= 2
-
-    @contextmanager
-    def watching(self, key: int) -> Iterator[None]:
-        self._note(key)
+    def call(self, function: Callable[..., R], *arguments: Any) -> R:
         # With no handler the alarm ends the process, even in a parser that never returns to Python.
-        signal.setitimer(signal.ITIMER_REAL, self._timeout)
+        signal.setitimer(signal.ITIMER_REAL, self.timeout)
         try:
-            yield
+            return function(*arguments)
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
-            self._note(_NO_PAGE)
 
-    def _note(self, key: int) -> None:
-        os.pwrite(self._file, key.to_bytes(_SLOT), self._slot)
+
+class ChildWatchdog(Watchdog):
+    """Makes each call in a child process, and raises ExtractorCrashed if that dies.
+
+    The child is forked, since a Dask worker may start no `multiprocessing` process, and so it knows the plug-ins too.
+    """
+
+    _child: tuple[int, Connection] | None = None
+
+    def __exit__(self, *exception: object) -> None:
+        self._end_child()
+
+    def call(self, function: Callable[..., R], *arguments: Any) -> R:
+        for _ in range(_ATTEMPTS):
+            _, pipe = self._child = self._child or self._fork()
+            try:
+                pipe.send((function, arguments))
+                error, result = pipe.recv()
+            except (EOFError, ConnectionError):
+                timed_out = self._end_child() == -signal.SIGALRM
+                continue
+            if error:
+                raise error
+            return result  # type: ignore[no-any-return]
+        raise ExtractorCrashed(timed_out)
+
+    def _fork(self) -> tuple[int, Connection]:
+        ours, theirs = Pipe()
+        if process := os.fork():
+            theirs.close()
+            return process, ours
+        try:
+            ours.close()
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            while True:
+                function, arguments = theirs.recv()
+                try:
+                    answer = None, super().call(function, *arguments)
+                except Exception as error:
+                    answer = error, None
+                theirs.send(answer)
+        finally:
+            os._exit(0)
+
+    def _end_child(self) -> int | None:
+        """Its exit code, which is minus the signal that ended it."""
+        if self._child is None:
+            return None
+        (process, pipe), self._child = self._child, None
+        pipe.close()
+        os.kill(process, signal.SIGKILL)
+        return os.waitstatus_to_exitcode(os.waitpid(process, 0)[1])
