@@ -27,18 +27,19 @@ Opener = Callable[[], AbstractContextManager[io.BufferedReader]]
 
 
 @cache
-def _load_readers() -> None:
+def load_readers() -> None:
+    """Importing a reader's module registers it."""
     for module in pkgutil.iter_modules(readers.__path__, f"{readers.__name__}."):
         importlib.import_module(module.name)
 
 
 def format_names() -> list[str]:
-    _load_readers()
+    load_readers()
     return READERS.names()
 
 
 def reader_of(format: str) -> Reader:
-    _load_readers()
+    load_readers()
     return READERS[format]
 
 
@@ -52,12 +53,17 @@ def extension_of(name: str) -> str:
 
 def format_of(name: str) -> str | None:
     """What the extension says, if anything."""
-    return _by_extension(tuple(format_names())).get(extension_of(name))
+    return _by_extension(_entries(format_names())).get(extension_of(name))
+
+
+def _entries(formats: Iterable[str]) -> tuple[tuple[str, Reader], ...]:
+    """A key for caches, which stays right when a plug-in is edited and loaded again."""
+    return tuple([(format, READERS[format]) for format in formats])
 
 
 @cache
-def _by_extension(formats: tuple[str, ...]) -> dict[str, str]:
-    return {extension: format for format in formats for extension in READERS[format].extensions}
+def _by_extension(entries: tuple[tuple[str, Reader], ...]) -> dict[str, str]:
+    return {extension: format for format, reader in entries for extension in reader.extensions}
 
 
 def holds_many(format: str | None) -> bool:
@@ -66,14 +72,13 @@ def holds_many(format: str | None) -> bool:
 
 def readers_digest(format: str | None) -> str:
     """Of the versions of all readers that may see a file of this format, and of their libraries."""
-    return _digest_of(tuple(format_names() if format in (None, "xml", *ARCHIVE_FORMATS) else [str(format)]))
+    load_readers()
+    return _digest_of(_entries(format_names() if format in (None, "xml", *ARCHIVE_FORMATS) else [str(format)]))
 
 
 @cache
-def _digest_of(formats: tuple[str, ...]) -> str:
-    return digest(
-        {name: [reader_of(name).version, *map(version, reader_of(name).libraries)] for name in sorted(formats)}
-    )
+def _digest_of(entries: tuple[tuple[str, Reader], ...]) -> str:
+    return digest({format: [reader.version, *map(version, reader.libraries)] for format, reader in entries})
 
 
 def by_magic(head: bytes) -> str | None:

@@ -8,7 +8,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from curation_assets.io.examples import read_texts
-from curation_assets.io.readers.reader import READERS, Reader
 from curation_assets.io.records import DamagedFile, Document, UnknownFormat
 from curation_assets.resources.errors import CurateError
 
@@ -176,14 +175,22 @@ def test_tables_without_an_extension(read):
         assert [document.content for document in read("export.txt", content)] == ["one"]
 
 
-def test_a_new_format_comes_in_by_the_registry(bench, monkeypatch):
-    READERS.names()
-    monkeypatch.setattr(READERS, "_entries", dict(READERS._entries))
+PLUGIN = """
+from curation_assets.io.readers.reader import READERS, Reader
+from curation_assets.io.records import Document
 
-    def read_fortunes(file):
-        return (Document(number, text) for number, text in enumerate(file.stream.read().decode().split("\n%\n"), 1))
+def read(file):
+    for number, text in enumerate(file.stream.read().decode().split("%"), 1):
+        yield Document(number, text.{}())
 
-    READERS.add("fortune", Reader(read_fortunes, extensions=("fortune",), holds_many=True))
-    bench.write("in/a.fortune.gz", gzip.compress(b"one\n%\ntwo"))
-    run(bench)
-    assert bench.corpus() == ["one", "two"]
+READERS.add("fortune", Reader(read, extensions=("fortune",), holds_many=True))
+"""
+
+
+def test_a_plugin_adds_a_format(bench, files):
+    bench.write("in/a.zip", files.zip({"a.fortune.gz": gzip.compress(b"one%two")}))
+    bench.recipe(plugins=["mine.py"], sources={"web": {"path": "in", "preset": "none"}})
+    for method, texts in ("upper", ["ONE", "TWO"]), ("title", ["One", "Two"]):
+        bench.write("mine.py", PLUGIN.format(method))
+        bench.run()
+        assert bench.corpus() == texts

@@ -54,7 +54,7 @@ class Input(NamedTuple):
 Rows = Callable[[Input], Iterator[Row | BadRecord]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reader:
     read: Callable[[Input], Iterable[Record]]
     """It yields records in the order of their numbers, and raises DamagedFile where it cannot go on."""
@@ -77,7 +77,7 @@ class Reader:
         return cls(extensions=extensions, holds_many=True, rows=rows, **options)
 
 
-READERS = Registry[Reader]("format")
+READERS = Registry[Reader]("format", used_by=("read", "decontaminate", "quality"))
 
 
 def whole_content(stream: io.BufferedReader) -> bytes:

@@ -13,7 +13,7 @@ from curation_assets.engine.parts import Parts
 from curation_assets.engine.stages import Stage, source_stage
 from curation_assets.io.extractors import EXTRACTORS
 from curation_assets.io.files import SourceFile, is_url
-from curation_assets.io.formats import readers_digest
+from curation_assets.io.formats import load_readers, readers_digest
 from curation_assets.io.listing import holds_robots, sampled
 from curation_assets.io.readers.reader import ReadOptions
 from curation_assets.io.servers.common_crawl import CONNECTIONS, is_crawl
@@ -32,6 +32,9 @@ from curation_assets.stages.read.settings import Allow, Reading
 from curation_assets.stages.read.snapshots import ONLY_SNAPSHOT
 from curation_assets.stages.read.tasks import Piece, Task, divide, pieces_of
 from curation_assets.stages.read.watchdog import ChildWatchdog, Watchdog
+
+# With the stages, and so before any plug-in, whose own registrations are recorded as it is imported.
+load_readers()
 
 _SHOWN = {
     "format",
