@@ -18,9 +18,11 @@ import pyarrow.parquet as pq
 from datasets import disable_progress_bars, load_dataset
 from datatrove.utils.dataset import DatatroveFileDataset
 from olmo_core.data.utils import iter_document_indices
+from transformers import AutoTokenizer
 
-BYTES = Path(__file__).parents[1] / "curation_assets/stages/mixture/bytes.json"
+BYTES = Path(__file__).parents[1] / "curation_assets/models/bytes.json"
 SEQUENCE = 2048  # As in the lines that the manifest gives.
+ROW = 1024  # About half of the documents are longer.
 
 
 def curate(*arguments: str) -> str:
@@ -81,6 +83,55 @@ def check_parquet(dataset, paths, shards, end):
     assert list(dataset["input_ids"]) == [document for shard in shards for document in shard]
 
 
+def check_packed(name, dataset, paths, documents, end):
+    """The rows and bounds that the trainer's reader gives must hold each document, cut only at whole rows."""
+    if name == "megatron":
+        rows = [row.tolist() for shard in dataset for row in shard]
+        bounds = [np.fromfile(Path(path).with_suffix(".bounds"), "<i8").reshape(-1, 2).tolist() for path in paths]
+        pieces = [
+            np.concatenate(list(shard))[a:b].tolist()
+            for shard, own in zip(dataset, bounds, strict=True)
+            for a, b in own
+        ]
+    elif name == "parquet":
+        rows = list(dataset["input_ids"])
+        sizes = zip(rows, dataset["seq_lengths"], strict=True)
+        pieces = [row[a:b] for row, own in sizes for a, b in pairwise(accumulate(own, initial=0))]
+    elif name == "olmo":
+        rows = [dataset[i]["input_ids"].tolist() for i in range(len(dataset))]
+        files = [
+            (np.fromfile(path, dataset.dtype), iter_document_indices(path, use_array_if_local=False)) for path in paths
+        ]
+        pieces = [ids[a:b].tolist() for ids, bounds in files for a, b in bounds]
+    else:
+        rows, pieces = [dataset[i]["input_ids"].tolist() for i in range(len(dataset))], []
+        for path in paths:
+            shard = DatatroveFileDataset(path, ROW - 1, token_size=dataset.token_size, return_positions=True)
+            for row in (shard[i] for i in range(len(shard))):
+                ids = row["input_ids"].tolist()
+                starts = np.flatnonzero(row["positions"].numpy() == 0).tolist()
+                pieces += [ids[a:b] for a, b in pairwise([*starts, ROW])]
+    expected = [document[i : i + ROW] for document in documents for i in range(0, len(document), ROW)]
+
+    def with_text(pieces):
+        return sorted(piece for piece in pieces if set(piece) != {end})
+
+    assert {len(row) for row in rows} == {ROW}
+    assert with_text(pieces) == with_text(expected)
+    between_ends = [
+        row[a:b] for row in rows for a, b in pairwise([0, *np.flatnonzero(np.array(row[:-1]) == end) + 1, ROW])
+    ]
+    assert with_text(between_ends) == with_text(expected)
+
+
+def load():
+    """The manifest, the shards' paths, and the dataset that the manifest's own lines load. Call it in the folder."""
+    manifest, loaded = json.loads(Path("manifest.json").read_text()), {}
+    (stream,) = manifest["streams"]
+    exec("\n".join(stream["load"]), loaded)
+    return manifest, [os.fspath(Path(shard["path"]).resolve()) for shard in manifest["shards"]], loaded["dataset"]
+
+
 def main() -> None:
     disable_progress_bars()
     checks = [check_megatron, check_nanotron, check_olmo, check_llmc, check_parquet]
@@ -89,17 +140,24 @@ def main() -> None:
             texts, name, end = write_project(first_id), check.__name__.removeprefix("check_"), first_id + 256
             folder = json.loads(curate("run", "--json", "--set", f"shards.format={name}"))["shards"]
             with chdir(folder):
-                manifest = json.loads(Path("manifest.json").read_text())
+                manifest, paths, dataset = load()
                 keys = [pq.read_table(path)["key"].to_pylist() for path in sorted(Path("positions").iterdir())]
                 text_of = dict(zip(sorted(key for shard in keys for key in shard), texts, strict=True))
                 shards = [[[*(first_id + b for b in text_of[key].encode()), end] for key in shard] for shard in keys]
-                (stream,) = manifest["streams"]
-                loaded = {}
-                exec("\n".join(stream["load"]), loaded)
-                check(
-                    loaded["dataset"], [os.fspath(Path(s["path"]).resolve()) for s in manifest["shards"]], shards, end
-                )
+                check(dataset, paths, shards, end)
             print(f"ok  {name:9} {manifest['dtype']}  {manifest['tokens']:,} tokens in {len(shards)} shards")
+            if name == "llmc":
+                continue
+            packed = [f"shards.format={name}", "shards.packing=best_fit", f"shards.sequence_length={ROW}"]
+            folder = json.loads(curate("run", "--json", *(f"--set={edit}" for edit in packed)))["shards"]
+            with chdir(folder):
+                manifest, paths, dataset = load()
+                check_packed(name, dataset, paths, [document for shard in shards for document in shard], end)
+            print(f"ok  {name:9} {manifest['dtype']}  packed, with {manifest['padding']:,} tokens of padding")
+
+        tokenizer = AutoTokenizer.from_pretrained(folder)
+        assert (tokenizer.encode("é"), tokenizer.eos_token_id) == ([first_id + b for b in "é".encode()], end)
+        print("ok  AutoTokenizer loads the folder of shards")
 
         curate("run")
         for name in ("parquet", "jsonl"):

@@ -15,7 +15,7 @@ from torch.utils.data import IterableDataset, get_worker_info
 from curation_assets.recipe.mixture import VALIDATION
 from curation_assets.resources import locations
 from curation_assets.resources.errors import CurateError, RecipeError, nearest
-from curation_assets.stages.shards.formats import read_ids
+from curation_assets.stages.shards.formats import SHARD_FORMATS
 from curation_assets.stages.shards.manifest import read_manifest
 
 IGNORED = -100
@@ -68,9 +68,9 @@ class ShardDataset(IterableDataset[dict[str, Tensor]]):
         manifest = read_manifest(locations.locate(self.folder, Path.cwd()))
         self.tokenizer: dict[str, Any] = manifest["tokenizer"]
         """Its `vocabulary_size` and `end_of_text_id`, among others."""
-        self._format, self._dtype = manifest["format"], np.dtype(manifest["dtype"]).newbyteorder("<")
+        self._read, self._dtype = SHARD_FORMATS[manifest["format"]].read, np.dtype(manifest["dtype"]).newbyteorder("<")
         self._packed = manifest.get("packing") == "best_fit"
-        if self._format == "parquet":
+        if manifest["format"] == "parquet":
             raise RecipeError("Parquet shards are read with `datasets`: this dataset reads the other formats")
         if manifest["layout"] != "stream":
             raise RecipeError("these shards are not mixed: this dataset needs `shards.layout: stream`")
@@ -132,7 +132,7 @@ class ShardDataset(IterableDataset[dict[str, Tensor]]):
             if not (count := int(min(size - filled, phase.starts[shard + 1] - start - filled))):
                 break
             path, offset = folder / phase.paths[shard], int(start + filled - phase.starts[shard])
-            if len(read := read_ids(path, self._format, self._dtype, offset, count)) < count:
+            if len(read := self._read(path, self._dtype, offset, count)) < count:
                 raise CurateError(f"{path} is shorter than its manifest says: copy it again")
             ids[filled : filled + count] = read
             filled += count

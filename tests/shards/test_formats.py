@@ -1,5 +1,7 @@
 import gzip
 import hashlib
+import re
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -7,7 +9,7 @@ import pytest
 
 from curation_assets.recipe.shards import Shards
 from curation_assets.stages.shards import formats
-from curation_assets.stages.shards.formats import FORMATS, Block, Encoding, read_ids
+from curation_assets.stages.shards.formats import SHARD_FORMATS, Block, Encoding
 from curation_assets.stages.shards.manifest import describe, read_manifest, side_files
 from curation_assets.stages.shards.streams import Drawn, Streams
 
@@ -26,9 +28,9 @@ def blocks(*documents):
 
 
 def write(folder, name, documents, encoding=WIDE):
-    path = folder / f"x{FORMATS[name].suffixes[0]}"
-    FORMATS[name].write(path, blocks(*documents), encoding)
-    assert sorted(file.name for file in folder.iterdir()) == sorted(f"x{end}" for end in FORMATS[name].suffixes)
+    path = folder / f"x{SHARD_FORMATS[name].suffixes[0]}"
+    SHARD_FORMATS[name].write(path, blocks(*documents), encoding)
+    assert sorted(file.name for file in folder.iterdir()) == sorted(f"x{end}" for end in SHARD_FORMATS[name].suffixes)
     return path
 
 
@@ -69,7 +71,7 @@ def test_packed_parquet_loses_nothing(tmp_path, monkeypatch):
     packed = Encoding("name", WIDE.dtype, 5, sequence_length=4)
     path = write(tmp_path, "parquet", [[1, 5], [2, 3, 4, 6, 7, 8, 5], [9, 5]], packed)
     assert pl.read_parquet(path)["input_ids"].to_list() == [[1, 5, 2, 3], [4, 6, 7, 8], [5, 9, 5, 5]]
-    assert read_ids(path, "parquet", WIDE.dtype, 3, 6).tolist() == [3, 4, 6, 7, 8, 5]
+    assert formats.read_parquet(path, WIDE.dtype, 3, 6).tolist() == [3, 4, 6, 7, 8, 5]
 
 
 @pytest.mark.parametrize("name", ["megatron", "nanotron", "olmo", "llmc", "parquet"])
@@ -80,7 +82,7 @@ def test_shards_decode_to_the_corpus(project, decoded, name):
         "SELECT key, text FROM corpus ORDER BY key"
     )
     sums = [line.split("  ") for line in (folder / "SHA256SUMS").read_text().splitlines()]
-    assert len(sums) == len(read_manifest(folder)["shards"]) * len(FORMATS[name].suffixes) > 2
+    assert len(sums) == len(read_manifest(folder)["shards"]) * len(SHARD_FORMATS[name].suffixes) > 2
     assert all(hashlib.sha256((folder / file).read_bytes()).hexdigest() == digest for digest, file in sums)
 
 
@@ -104,3 +106,12 @@ def test_llmc_s_c_loader_is_not_advised_for_wide_tokens():
     tokenizer = {"vocabulary_size": 70_001, "end_of_text": "", "end_of_text_id": 5}
     readme = side_files(describe([], Shards(format="llmc"), {}, WIDE, tokenizer), WIDE)["README.md"]
     assert "C loader cannot read" in readme and "pattern of input files" not in readme
+
+
+def test_the_manual_s_plug_in_adds_a_format(project, decoded, pool):
+    manual = (Path(__file__).parents[2] / "docs/shards.md").read_text()
+    bench = project(plugins=["raw.py"], shards={"format": "raw"})
+    bench.write("raw.py", re.search(r"```python\n(from curation_assets.plugins.*?)```", manual, re.DOTALL)[1])
+    folder = bench.run(workers=pool).shards
+    assert sorted(row["text"] for row in decoded(folder)) == sorted(bench.corpus())
+    assert len((folder / "shard-00000.keys").read_text().split()) == 300

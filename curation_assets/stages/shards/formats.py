@@ -4,6 +4,7 @@ import gzip
 import struct
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +13,8 @@ import polars as pl
 
 from curation_assets.models.tokenizer import Ids
 from curation_assets.recipe.amounts import amount
+from curation_assets.recipe.registry import Registry
+from curation_assets.recipe.shards import REGISTERED_FORMATS
 from curation_assets.resources import locations
 from curation_assets.resources.locations import Location
 
@@ -141,11 +144,11 @@ def _concatenated_rows(blocks: Blocks, length: int, encoding: Encoding) -> Itera
         yield Block(pl.DataFrame({"tokens": [length]}), padded)
 
 
-def read_ids(path: Location, format: str, dtype: np.dtype[Any], start: int, count: int) -> Ids:
-    """`count` tokens of a shard, from the token `start`."""
-    if format != "parquet":
-        header = _LLMC_HEADER if FORMATS[format].write is write_llmc else 0
-        return np.frombuffer(locations.read(path, header + start * dtype.itemsize, count * dtype.itemsize), dtype)
+def read_array(path: Location, dtype: np.dtype[Any], start: int, count: int, header: int = 0) -> Ids:
+    return np.frombuffer(locations.read(path, header + start * dtype.itemsize, count * dtype.itemsize), dtype)
+
+
+def read_parquet(path: Location, dtype: np.dtype[Any], start: int, count: int) -> Ids:
     import pyarrow.parquet as pq
 
     pieces = [np.empty(0, dtype)]
@@ -160,52 +163,46 @@ def read_ids(path: Location, format: str, dtype: np.dtype[Any], start: int, coun
 
 
 @dataclass(frozen=True)
-class Format:
+class ShardFormat:
     suffixes: tuple[str, ...]
     """The suffix of the file of tokens, and then those of the files beside it."""
     write: Callable[[Path, Blocks, Encoding], None]
-    load: str
-    """Python that loads one folder of shards. `describe` in manifest.py fills in its fields."""
+    """Writes the file of tokens at the given path, and the others beside it."""
+    load: str = ""
+    """Python that loads one folder of shards, for their README. `describe` in manifest.py fills in its fields."""
+    read: Callable[[Location, np.dtype[Any], int, int], Ids] = read_array
+    """Gives a number of a shard's tokens from a given one on."""
 
 
-FORMATS = {
-    "megatron": Format(
-        (".bin", ".idx"),
-        write_megatron,
-        """from glob import glob
+SHARD_FORMATS: Registry[ShardFormat] = REGISTERED_FORMATS
+
+_LOAD_MEGATRON = """from glob import glob
 from megatron.core.datasets.indexed_dataset import IndexedDataset
-dataset = [IndexedDataset(path.removesuffix(".bin")) for path in sorted(glob("{folder}/shard-*.bin"))]""",
-    ),
-    "nanotron": Format(
-        (".ds", ".ds.index", ".ds.metadata"),
-        write_nanotron,
-        """from os.path import abspath
+dataset = [IndexedDataset(path.removesuffix(".bin")) for path in sorted(glob("{folder}/shard-*.bin"))]"""
+
+_LOAD_NANOTRON = """from os.path import abspath
 from datatrove.utils.dataset import DatatroveFolderDataset
-dataset = DatatroveFolderDataset(abspath("{folder}"), {inputs}, filename_pattern="shard-*.ds", token_size={width})""",
-    ),
-    "olmo": Format(
-        (".npy", ".csv.gz"),
-        write_olmo,
-        """from glob import glob
+dataset = DatatroveFolderDataset(abspath("{folder}"), {inputs}, filename_pattern="shard-*.ds", token_size={width})"""
+
+_LOAD_OLMO = """from glob import glob
 import numpy as np
 from olmo_core.data.numpy_dataset import NumpyFSLDataset
 dataset = NumpyFSLDataset(
     *sorted(glob("{folder}/shard-*.npy")), sequence_length={length}, dtype=np.{dtype},
     vocab_size={vocabulary_size}, eos_token_id={end_of_text_id}, pad_token_id={end_of_text_id},
-)""",
-    ),
-    "llmc": Format(
-        (".bin",),
-        write_llmc,
-        """from glob import glob
+)"""
+
+_LOAD_LLMC = """from glob import glob
 import numpy as np
-dataset = [np.memmap(path, np.{dtype}, "r", offset=1024) for path in sorted(glob("{folder}/shard-*.bin"))]""",
-    ),
-    "parquet": Format(
-        (".parquet",),
-        write_parquet,
-        """from datasets import load_dataset
-dataset = load_dataset("parquet", data_files="{folder}/shard-*.parquet", split="train")""",
-    ),
-}
-FORMATS |= {"datatrove": FORMATS["nanotron"], "llm.c": FORMATS["llmc"]}
+dataset = [np.memmap(path, np.{dtype}, "r", offset=1024) for path in sorted(glob("{folder}/shard-*.bin"))]"""
+
+_LOAD_PARQUET = """from datasets import load_dataset
+dataset = load_dataset("parquet", data_files="{folder}/shard-*.parquet", split="train")"""
+
+SHARD_FORMATS.add("megatron", ShardFormat((".bin", ".idx"), write_megatron, _LOAD_MEGATRON))
+SHARD_FORMATS.add("nanotron", ShardFormat((".ds", ".ds.index", ".ds.metadata"), write_nanotron, _LOAD_NANOTRON))
+SHARD_FORMATS.add("datatrove", SHARD_FORMATS["nanotron"])
+SHARD_FORMATS.add("olmo", ShardFormat((".npy", ".csv.gz"), write_olmo, _LOAD_OLMO))
+SHARD_FORMATS.add("llmc", ShardFormat((".bin",), write_llmc, _LOAD_LLMC, partial(read_array, header=_LLMC_HEADER)))
+SHARD_FORMATS.add("llm.c", SHARD_FORMATS["llmc"])
+SHARD_FORMATS.add("parquet", ShardFormat((".parquet",), write_parquet, _LOAD_PARQUET, read_parquet))

@@ -9,7 +9,7 @@ from typing import Any
 from curation_assets.recipe.mixture import VALIDATION
 from curation_assets.recipe.shards import Shards
 from curation_assets.resources.locations import Location
-from curation_assets.stages.shards.formats import FORMATS, Encoding
+from curation_assets.stages.shards.formats import SHARD_FORMATS, Encoding
 
 MANIFEST = "manifest.json"
 _EXAMPLE_LENGTH = 2048  # Where shards have no rows, the lines that load them cut sequences of this length.
@@ -33,7 +33,7 @@ def describe(
         if length := lengths[stream["phase"]]:
             stream["sequence_length"] = length
         stream["load"] = (
-            FORMATS[settings.format]
+            SHARD_FORMATS[settings.format]
             .load.format(
                 folder=stream["folder"],
                 dtype=encoding.dtype.name,

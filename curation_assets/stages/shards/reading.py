@@ -8,7 +8,7 @@ import polars as pl
 from curation_assets.models.tokenizer import Ids, Tokenizer
 from curation_assets.resources.errors import CurateError, RecipeError, nearest
 from curation_assets.resources.locations import Location
-from curation_assets.stages.shards.formats import read_ids
+from curation_assets.stages.shards.formats import SHARD_FORMATS
 from curation_assets.stages.shards.manifest import read_manifest
 from curation_assets.stages.shards.positions import document_at, shard_positions
 
@@ -23,7 +23,8 @@ class ShardReader:
     def ids(self, shard: int, offset: int, count: int) -> Ids:
         entry = self.manifest["shards"][shard]
         count = min(count, entry["tokens"] + entry.get("padding", 0) - offset)
-        return read_ids(self.folder / entry["path"], self.manifest["format"], self.tokenizer.dtype, offset, count)
+        read = SHARD_FORMATS[self.manifest["format"]].read
+        return read(self.folder / entry["path"], self.tokenizer.dtype, offset, count)
 
     def at(self, shard: int, offset: int, length: int) -> dict[str, Any]:
         """The text from one token on, across documents, with the position of the document in which it starts."""

@@ -24,7 +24,7 @@ from curation_assets.resources import locations
 from curation_assets.resources.hashing import file_digest
 from curation_assets.resources.locations import Location
 from curation_assets.resources.store import Store, Table
-from curation_assets.stages.shards.formats import BOUNDS, FORMATS, Block, Encoding
+from curation_assets.stages.shards.formats import BOUNDS, SHARD_FORMATS, Block, Encoding
 from curation_assets.stages.shards.packing import Packing
 from curation_assets.stages.shards.positions import POSITIONS, positions_name
 from curation_assets.stages.shards.streams import Drawn, Stream, Streams
@@ -87,7 +87,7 @@ class _ShardWriter:
     def write(self, task: tuple[int, Stream, list[Shuffled]]) -> tuple[dict[str, Any], dict[str, str]]:
         """Write one shard on the worker's own disk and hand it in. Return its entry and its files' checksums."""
         number, stream, piles = task
-        encoding, chosen = replace(self.encoding, sequence_length=stream.sequence_length), FORMATS[self.format]
+        encoding, chosen = replace(self.encoding, sequence_length=stream.sequence_length), SHARD_FORMATS[self.format]
         placed: list[pl.DataFrame] = []
         length = 0
 
