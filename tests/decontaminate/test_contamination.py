@@ -1,22 +1,29 @@
+import html
 import json
 import re
 import textwrap
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import quote
 
 import polars as pl
 import pytest
 
 from curation_assets.engine.asset import Node
+from curation_assets.engine.checks import InvariantError
+from curation_assets.engine.parts import Part
+from curation_assets.engine.rules import Rule
 from curation_assets.resources.errors import CurateError
-from curation_assets.stages.decontaminate import stage
+from curation_assets.stages.decontaminate import index, leaks, scanning, stage
+from curation_assets.stages.read import tasks
 
 QUESTION = (
     "Mira's ferry carries 1,200 passengers across the strait every morning, and she says "
     '"half of them return" before noon. How many passengers stay on the island?'
 )
 CAUGHT = "decontaminate:overlaps_quiz"
+NO_SIGNALS = pl.DataFrame(schema={"key": pl.Int64, **leaks.SIGNALS})
 
 
 def run(bench, items, documents, source=None, **settings):
@@ -125,6 +132,56 @@ def test_scripts_without_spaces(bench):
     assert bench.verdicts() == [CAUGHT, None]
 
 
+@pytest.mark.parametrize(
+    "item",
+    [
+        "小明有十四盘面包，每盘十二个，中午前卖得只剩九个，请问他一共卖了多少个𠮷字面包？",
+        "Пекарь заполнил четырнадцать противней по двенадцать булочек и до полудня продал все, кроме девяти. Сколько?",
+        "Un boulanger a préparé quatorze plateaux de douze petits pains et a déjà écoulé tout sauf neuf. Combien ?",
+    ],
+)
+def test_escapes_and_invisible_characters_hide_nothing(bench, prose, item):
+    forms = [
+        json.dumps(item),
+        json.dumps(json.dumps(f"<p>{item}</p>".replace(" ", "\n"))).replace("<", "\\u003c").replace("\\\\n", " "),
+        ascii(item),
+        repr(item.encode()),
+        quote(item),
+        item.encode("ascii", "xmlcharrefreplace").decode(),
+        html.escape(item.encode("ascii", "xmlcharrefreplace").decode()),
+        "".join(f"&{name};" if (name := html.entities.codepoint2name.get(ord(c))) else f"&#x{ord(c):x};" for c in item),
+        *(invisible.join(item) for invisible in "\u200b\u200c\u200d\u2060\ufeff\u00ad\u034f\u3164"),
+    ]
+    run(bench, [item], [f"{prose(20)} {form} {prose(20)}" for form in forms])
+    assert bench.sql("SELECT benchmark_overlap FROM signals ORDER BY key") == [(1,)] * len(forms)
+
+
+def test_an_item_that_its_own_file_escapes_twice_is_found(bench):
+    item = "Un boulanger a préparé quatorze plateaux de douze petits pains et a déjà écoulé tout sauf neuf."
+    run(bench, [json.dumps(item), "\\ud800 &nosuch; %zz \\U000fffff"], [item])
+    assert bench.verdicts() == [CAUGHT]
+
+
+def test_a_run_of_characters_must_say_as_much_as_a_run_of_words(bench, prose):
+    long = (
+        "根据中华人民共和国国务院发布的最新统计数据，一艘渡轮每天早上运送一千二百名乘客穿过海峡，岛上还剩多少名乘客？"
+    )
+    short, english = "土星的哪一颗卫星表面有液态甲烷湖泊", prose(20)
+    documents = [long[:21], long[:23], short[:14], short, " ".join(english.split()[:13]), "为什么雪花是白色的呢"]
+    run(bench, [long, short, english, documents[-1]], [f"新闻：{text}。其他" for text in documents])
+    assert bench.verdicts() == [None, CAUGHT, None, CAUGHT, CAUGHT, None]
+
+
+def test_chunks_do_not_change_an_index(prose, monkeypatch):
+    instruction = prose(15)
+    texts = [text for n in range(30) for text in (f"{instruction} it's {prose(n)}", "none of the above", prose(n))]
+    fields = pl.DataFrame({"item": [n // 3 for n in range(90)], "text": texts, "question": [True, False, False] * 30})
+    whole = index.build_index(fields.cast({"item": pl.UInt32}), 13, 8, 10)
+    monkeypatch.setattr(index, "_CHUNK_BYTES", 500)
+    chunked = index.build_index(fields.cast({"item": pl.UInt32}), 13, 8, 10)
+    assert whole.ngrams.equals(chunked.ngrams) and whole.sizes.equals(chunked.sizes) and len(whole.ngrams) > 500
+
+
 def test_both_the_extracted_and_the_final_text_are_scanned(bench, prose):
     before, after = prose(7), prose(7)
     items = [f"{before} ann@example.org {after}", f"{after} email {before}"]
@@ -138,29 +195,49 @@ def test_report_only_flags(bench, prose):
     assert bench.sql("SELECT benchmark FROM signals ORDER BY key") == [("quiz",), (None,)]
 
 
-def test_a_document_is_scanned_once_for_each_benchmark(bench, prose):
+def test_a_document_is_scanned_once_for_each_benchmark(bench, prose, monkeypatch):
     other = prose(20)
     bench.write("other.jsonl", [{"question": other}])
     documents = [{"text": text, "year": year} for year, text in enumerate([QUESTION, other, prose(20), QUESTION])]
     run(bench, [QUESTION], documents, {"drop_if": {"late": "year > 2"}})
 
-    def scanned(*overrides):
-        result = bench.run(set=overrides)
-        (part,) = result.results[Node("web/benchmark_overlaps", "all")].artifact.parts.values()
-        return part.stats["scanned"], result
+    scanned, overlaps = [], scanning.overlaps
 
+    def counting(texts, *arguments):
+        scanned.append(len(texts.words.offsets) - 1)
+        return overlaps(texts, *arguments)
+
+    monkeypatch.setattr(scanning, "overlaps", counting)
     added = "decontaminate.benchmarks.other=other.jsonl"
-    counts, result = scanned(added)
-    assert counts == {"other": 3, "quiz": 0}
-    assert "benchmark_index/quiz" in result.reused
-    assert scanned(added, "sources.web.drop_if.late=year > 3")[0] == {"other": 1, "quiz": 1}
-    assert "web/benchmark_overlaps" in scanned("decontaminate.min_overlap=0.9")[1].reused
+    assert "benchmark_index/quiz" in bench.run("web/contamination", set=[added]).reused
+    assert scanned == [3]
+    bench.run("web/contamination", set=[added, "sources.web.drop_if.late=year > 3"])
+    assert scanned == [3, 1, 1]
+    assert "web/benchmark_overlaps" in bench.run(set=["decontaminate.min_overlap=0.9"]).reused
 
 
-def test_the_check_notices_an_item_that_got_through(bench, monkeypatch):
-    monkeypatch.setattr(stage, "without_common_phrases", lambda found, _: found.filter(pl.lit(False)).drop("ngrams"))
-    result = run(bench, [QUESTION], [QUESTION])
-    assert not result.results[Node("benchmark_items")].artifact.manifest.checks["no_overlap_left"].passed
+@pytest.mark.parametrize("fault", ["overlap", "verdict"])
+def test_an_item_that_got_through_fails_the_run(bench, monkeypatch, fault):
+    if fault == "overlap":
+        monkeypatch.setattr(leaks, "_leaks", lambda overlaps, *_: [Part.of(bench.project().store, NO_SIGNALS)])
+    else:
+        monkeypatch.setattr(stage, "Rule", lambda when, *rest: Rule("false", *rest))
+    with pytest.raises(InvariantError, match="1 kept documents hold a benchmark item"):
+        run(bench, [QUESTION], [QUESTION if fault == "overlap" else " ".join(QUESTION.split()[:15])])
+
+
+def test_a_phrase_is_common_across_parts(bench, prose, pool, monkeypatch):
+    monkeypatch.setattr(tasks, "SMALL_FILE_BYTES", 0)
+    saying, rare = prose(16), prose(16)
+    for number in range(4):
+        bench.write(f"crawl/{number}.jsonl", [f"{prose(9)} {saying}" for _ in range(3)] + [rare, prose(20)])
+    bench.write("quiz.jsonl", [{"question": f"{phrase} {prose(16)}"} for phrase in (saying, rare)])
+    web = {"path": "crawl", "preset": "none"}
+    result = bench.recipe(sources={"web": web}, decontaminate={"benchmarks": {"quiz": "quiz.jsonl"}}).run(workers=pool)
+    assert len(result.results[Node("web/contamination", "all")].artifact.parts) == 4
+    assert bench.verdicts() == [None, None, None, CAUGHT, None] * 4
+    counts = result.results[Node("benchmark_items")].artifact.stats["benchmarks"]["quiz"]
+    assert counts == {"items": 2, "clean": 1, "contaminated": 1, "skipped": 0, "documents": 4}
 
 
 @pytest.mark.parametrize(("items", "message"), [([], "has no items"), (["Too short?"], "none of the 1 items")])

@@ -1,21 +1,32 @@
-"""What to look for in documents: the telling n-grams of a benchmark's items, and its short items whole."""
+"""What to look for in documents: the telling n-grams of a benchmark's items, and its short items whole.
 
+Items are indexed a chunk at a time, so that little more than the finished index is ever in memory.
+"""
+
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from curation_assets.stages.decontaminate.wording import DELETED, FOLDING, without_markup
-from curation_assets.text.buffers import lists, utf8
-from curation_assets.text.hashes import ngram_hashes, run_hashes
+from curation_assets.engine.artifact import Artifact
+from curation_assets.stages.decontaminate.runs import FOLDING, WORD, runs, sized_words
+from curation_assets.stages.decontaminate.wording import DELETED, without_markup
+from curation_assets.text.buffers import Bytes, lists, utf8
+from curation_assets.text.hashes import Hashes, ngram_hashes, run_hashes
 from curation_assets.text.words import Words, split_words
 
 ANCHOR_WORDS = 3
 """A short item is looked for only where this many of its words, the rarest run, are found."""
 
+_CHUNK_BYTES = 2**20
+_SLICE_BITS = 3
+
 
 class Index(NamedTuple):
+    """Positions, weights and sizes are in fifths of a word: see `runs`."""
+
     ngrams: pl.DataFrame
     """By `ngram`: its `item` and `spelling`, its `position` among their words, and whether it is in the `question`."""
 
@@ -23,7 +34,26 @@ class Index(NamedTuple):
     """By `anchor`: the `item`, its `fields` as word hashes (the question first), and the `weights` of those."""
 
     sizes: pl.DataFrame
-    """For each `item` that can be found, lists by `spelling`: `words` of its own, and `question_words` in `ngrams`."""
+    """For each `item` that can be found, lists by `spelling`: the size of its `own` words, the part of the question
+    that is `covered` by `ngrams`, and whether it has words of an `unspaced` script."""
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """To be stored. A large table is cut up, since writing or reading one takes a few times its size."""
+        slices = self.ngrams.iter_slices(2**21) if len(self.ngrams) else [self.ngrams]
+        named = {f"ngrams_{number:05}": rows for number, rows in enumerate(slices)}
+        return named | {"short_items": self.short_items, "sizes": self.sizes}
+
+    @classmethod
+    def load(cls, stored: Artifact) -> "Index":
+        slices = [stored.table(name) for name in sorted(stored.manifest.tables) if name.startswith("ngrams")]
+        return cls(pl.concat(slices, rechunk=False), stored.table("short_items"), stored.table("sizes"))
+
+
+class _Stock(NamedTuple):
+    """The sorted hashes of phrases that too many items share."""
+
+    ngrams: Hashes
+    fields: Hashes
 
 
 def build_index(fields: pl.DataFrame, n: int, min_words: int, max_items: int) -> Index:
@@ -32,28 +62,61 @@ def build_index(fields: pl.DataFrame, n: int, min_words: int, max_items: int) ->
     A phrase is stock when more than `max_items` different items share it, or most of a small benchmark's do.
     """
     fields = fields.sort("item", "question", descending=[False, True], maintain_order=True)
-    fields = fields.with_columns(text=without_markup(fields["text"]))
-    spellings = [_index(fields, n, min_words, max_items)]
+    chunk = (pl.col("text").str.len_bytes().cast(pl.Int64).cum_sum() // _CHUNK_BYTES).first().over("item")
+    lengths = fields.select(chunk.rle().struct.field("len")).to_series().to_list() or [0]
+    chunks = [fields.slice(end - length, length) for length, end in zip(lengths, np.cumsum(lengths), strict=True)]
+    chunks = [chunk.with_columns(text=without_markup(chunk["text"])) for chunk in chunks]
+
+    slices: list[list[pl.DataFrame]] = [[] for _ in range(2**_SLICE_BITS)]
+    short_items, sizes = [], []
+    for ngrams, short, sized in _spellings(chunks, n, min_words, max_items):
+        top = ngrams["ngram"].to_numpy() >> np.uint64(64 - _SLICE_BITS)
+        for number, rows in enumerate(slices):
+            rows.append(ngrams.filter(top == number))
+        short_items.append(short)
+        sizes.append(sized)
+    in_order = [pl.concat(slices.pop(0)).sort("ngram", maintain_order=True) for _ in range(len(slices))]
+    return Index(
+        pl.concat(in_order, rechunk=False),
+        pl.concat(short_items).sort("anchor", "item", "spelling"),
+        pl.concat(sizes).group_by("item", maintain_order=True).agg(pl.all()),
+    )
+
+
+def covered(n: int, where: pl.Expr | None = None) -> pl.Expr:
+    """The size of what some n-grams of one spelling cover, given in the order of their `position`."""
+    added = pl.col("position").diff().fill_null(n * WORD).clip(upper_bound=n * WORD)
+    return (added if where is None else added.filter(where)).sum()
+
+
+def _spellings(chunks: list[pl.DataFrame], n: int, min_words: int, max_items: int) -> Iterator[Index]:
+    """The index of each chunk as it is spelt, and then of those items that read differently without punctuation."""
+
+    def indexed(fields: pl.DataFrame, stock: _Stock, spelling: int) -> Index:
+        tables = _index(fields, stock, n, min_words)
+        return Index(*(table.with_columns(spelling=pl.lit(spelling, pl.UInt8)) for table in tables))
+
+    stock, findable = _stock(chunks, n, max_items), []
+    for chunk in chunks:
+        yield (index := indexed(chunk, stock, 0))
+        findable.append(index.sizes)
 
     # An answer or a passage is long enough to be found between its punctuation marks.
-    fields = fields.filter(fields["question"] | pl.Series(np.diff(split_words(fields["text"], FOLDING).offsets) <= n))
-    seen = _wordings(fields)
-    for deleted in DELETED:
-        respelt = fields.with_columns(pl.col("text").str.replace_all(deleted, ""))
-        new = _wordings(respelt).join(seen, seen.columns, how="anti").join(spellings[0].sizes, "item", how="semi")
-        index = _index(respelt, n, min_words, max_items)
-        spellings.append(Index(*(table.join(new, "item", how="semi", maintain_order="left") for table in index)))
-        seen = pl.concat([seen, new])
+    chunks = [chunk.filter(chunk["question"] | pl.Series(_sizes(chunk["text"]) <= n * WORD)) for chunk in chunks]
+    seen = list(map(_wordings, chunks))
+    for spelling, deleted in enumerate(DELETED, 1):
+        respelt = [chunk.with_columns(pl.col("text").str.replace_all(deleted, "")) for chunk in chunks]
+        stock = _stock(respelt, n, max_items)
+        for number, chunk in enumerate(respelt):
+            new = _wordings(chunk).join(seen[number], ["item", "whole"], how="anti")
+            seen[number] = pl.concat([seen[number], new])
+            if len(new := new.join(findable[number], "item", how="semi")):
+                yield indexed(chunk.join(new, "item", how="semi", maintain_order="left"), stock, spelling)
 
-    ngrams, short_items, sizes = (
-        pl.concat(table.with_columns(spelling=pl.lit(number, pl.UInt8)) for number, table in enumerate(tables))
-        for tables in zip(*spellings, strict=True)
-    )
-    return Index(
-        ngrams.sort("ngram", maintain_order=True),
-        short_items.sort("anchor", "item", "spelling"),
-        sizes.group_by("item", maintain_order=True).agg(pl.all()),
-    )
+
+def _sizes(texts: pl.Series) -> NDArray[np.int64]:
+    words, sizes = sized_words(texts)
+    return _per_field(sizes, words)
 
 
 def _wordings(fields: pl.DataFrame) -> pl.DataFrame:
@@ -62,48 +125,67 @@ def _wordings(fields: pl.DataFrame) -> pl.DataFrame:
     return fields.select("item", whole=run_hashes(words.hashes, words.offsets)).group_by("item").sum()
 
 
-def _index(fields: pl.DataFrame, n: int, min_words: int, max_items: int) -> Index:
+def _stock(chunks: Iterable[pl.DataFrame], n: int, max_items: int) -> _Stock:
+    ngrams, wholes, seen = [], [], set[int]()
+    for fields in chunks:
+        words, sizes = sized_words(fields["text"])
+        # Rows that differ only in an id or an answer key have the same content: they are one item, asked twice.
+        prose = pl.col("question") | pl.col("text").str.contains(r"\S\s+\S")
+        fields = fields.with_columns(length=np.diff(words.offsets), whole=run_hashes(words.hashes, words.offsets))
+        fields = fields.with_columns(content=pl.col("whole").filter(prose).sum().over("item"))
+        wholes.append(fields.filter(pl.col("length") >= ANCHOR_WORDS).select("whole", "content"))
+        found = runs(words, sizes, n)
+        own = pl.DataFrame({"ngram": found.hashes, "content": np.repeat(fields["content"], fields["length"])})
+        is_new = np.repeat(np.array([content not in seen for content in fields["content"]], bool), fields["length"])
+        ngrams.append(own.filter(is_new & (found.lengths > 0)).unique()["ngram"].to_numpy())
+        seen.update(fields["content"])
+    limit = min(max_items, max(2, len(seen) // 2))
+
+    def frequent(hashes: Hashes) -> Hashes:
+        hashes.sort()
+        return np.unique(hashes[limit:][hashes[limit:] == hashes[:-limit]])
+
+    fields_of_items = pl.concat(wholes).unique()["whole"].to_numpy(writable=True)
+    return _Stock(frequent(np.concatenate(ngrams)), frequent(fields_of_items))
+
+
+def _index(fields: pl.DataFrame, stock: _Stock, n: int, min_words: int) -> Index:
     """Of one spelling, and not yet sorted."""
     texts = fields["text"]
-    words = split_words(texts, FOLDING, spans=True)
-    fields = fields.select(
-        "item", "question", length=np.diff(words.offsets), whole=run_hashes(words.hashes, words.offsets)
-    )
-    # Rows that differ only in an id or an answer key are one item, asked twice.
-    fields = fields.with_columns(prose=fields["question"] | texts.str.contains(r"\S\s+\S"))
-    fields = fields.with_columns(content=pl.col("whole").filter("prose").sum().over("item"))
-    limit = min(max_items, max(2, fields["content"].n_unique() // 2))
-
-    ngrams = _ngrams(fields, words, n)
-    stock = ngrams.filter(pl.col("content").n_unique().over("ngram") > limit)
-    own = ~_covered(stock["start"].to_numpy(), n, len(words.hashes))
+    words, sizes = sized_words(texts)
+    found = runs(words, sizes, n)
+    own = ~_in_runs(np.flatnonzero(_among(found.hashes, stock.ngrams)), found.lengths)
     variety = _variety(words.hashes, own & _is_wordy(texts, words), n)
-    ngrams = ngrams.filter(variety[ngrams["start"].to_numpy()] >= n // 2)
+    starts = np.flatnonzero((found.lengths > 0) & (variety >= n // 2))
 
-    indexed = _covered(ngrams["start"].to_numpy(), n, len(words.hashes))
-    is_stock = (pl.col("length") >= ANCHOR_WORDS) & (pl.col("content").n_unique().over("whole") > limit)
-    fields = fields.with_columns(
-        own=_per_field(own, words),
-        indexed=_per_field(indexed, words),
-        weight=pl.when(is_stock).then(0).otherwise("length"),
+    field = np.searchsorted(words.offsets, starts, "right") - 1
+    before = (np.cumsum(sizes, dtype=np.int64) - sizes)[starts]
+    ngrams = fields.select("item", "question")[field].with_columns(ngram=found.hashes[starts], position=before)
+    ngrams = ngrams.with_columns((pl.col("position") - pl.col("position").min().over("item")).cast(pl.Int32))
+
+    is_stock = _among(run_hashes(words.hashes, words.offsets), stock.fields)
+    fields = fields.select(
+        "item",
+        "question",
+        length=np.diff(words.offsets),
+        own=_per_field(own * sizes, words),
+        unspaced=_per_field(sizes < WORD, words) > 0,
+        ngrams=np.bincount(field, minlength=len(fields)),
+        weight=np.where(is_stock, 0, _per_field(sizes, words)),
     )
     short_items = _short_items(fields, words, min_words)
-    sizes = fields.group_by("item", maintain_order=True).agg(
-        words=pl.col("own").sum(), question_words=pl.col("indexed").filter("question").sum()
+    of_questions = ngrams.group_by("item").agg(covered=covered(n, pl.col("question")))
+    sized = (
+        fields.group_by("item", maintain_order=True)
+        .agg(pl.col("own").sum(), pl.col("unspaced").any())
+        .join(of_questions, "item", how="left", maintain_order="left")
+        .filter(pl.col("covered").is_not_null() | pl.col("item").is_in(short_items["item"].implode()))
     )
-    position = pl.col("start") - pl.col("start").min().over("item")
-    return Index(
-        ngrams.select("ngram", "item", "question", position=position.cast(pl.Int32)),
-        short_items,
-        sizes.filter(pl.col("item").is_in(pl.concat([ngrams["item"], short_items["item"]]).unique().implode())),
-    )
+    return Index(ngrams, short_items, sized.fill_null(0))
 
 
-def _ngrams(fields: pl.DataFrame, words: Words, n: int) -> pl.DataFrame:
-    """Every n-gram, with the columns of its field and its `start` among all words."""
-    hashes, offsets = ngram_hashes(words.hashes, words.offsets, n)
-    field = np.repeat(np.arange(len(fields)), np.diff(offsets))
-    return fields[field].with_columns(ngram=hashes, start=np.arange(len(hashes)) + (words.offsets - offsets)[field])
+def _among(hashes: Hashes, known: Hashes) -> NDArray[np.bool_]:
+    return np.asarray(np.searchsorted(known, hashes) < np.searchsorted(known, hashes, "right"))
 
 
 def _in_ranges(starts: NDArray[np.int64], ends: NDArray[np.int64], size: int) -> NDArray[np.int64]:
@@ -111,12 +193,13 @@ def _in_ranges(starts: NDArray[np.int64], ends: NDArray[np.int64], size: int) ->
     return np.cumsum(np.bincount(starts, minlength=size + 1) - np.bincount(ends, minlength=size + 1))[:size]
 
 
-def _covered(starts: NDArray[np.int64], n: int, size: int) -> NDArray[np.bool_]:
-    return _in_ranges(starts, starts + n, size).astype(np.bool_)
+def _in_runs(starts: NDArray[np.int64], lengths: Bytes) -> NDArray[np.bool_]:
+    """Whether each word is in one of the runs that start at these words."""
+    return _in_ranges(starts, starts + lengths[starts], len(lengths)).astype(np.bool_)
 
 
-def _per_field(marked: NDArray[np.bool_], words: Words) -> NDArray[np.int64]:
-    return np.diff(np.concatenate(([0], np.cumsum(marked)))[words.offsets])
+def _per_field(counts: Bytes | NDArray[np.bool_], words: Words) -> NDArray[np.int64]:
+    return np.diff(np.concatenate(([0], np.cumsum(counts, dtype=np.int64)))[words.offsets])
 
 
 def _is_wordy(texts: pl.Series, words: Words) -> NDArray[np.bool_]:
@@ -126,7 +209,7 @@ def _is_wordy(texts: pl.Series, words: Words) -> NDArray[np.bool_]:
     return np.asarray((words.ends - words.starts > 1) & (first > ord("9")))
 
 
-def _variety(hashes: NDArray[np.uint64], counted: NDArray[np.bool_], n: int) -> NDArray[np.int64]:
+def _variety(hashes: Hashes, counted: NDArray[np.bool_], n: int) -> NDArray[np.int64]:
     """The number of different counted words among the n from each position.
 
     It is low for `1 2 3 4 ...` and for `for i in range(len(a)): for j in range(len(b))`, which prove nothing.
@@ -140,21 +223,23 @@ def _variety(hashes: NDArray[np.uint64], counted: NDArray[np.bool_], n: int) -> 
 
 def _short_items(fields: pl.DataFrame, words: Words, min_words: int) -> pl.DataFrame:
     """The items whose question has no telling n-gram, if they have words enough to be told from chance."""
-    is_short = (pl.col("question") & (pl.col("indexed") == 0) & (pl.col("length") > 0)).any().over("item")
+    is_short = (pl.col("question") & (pl.col("ngrams") == 0) & (pl.col("length") > 0)).any().over("item")
     fields = fields.with_columns(
-        short=is_short & (pl.col("weight").sum().over("item") >= min_words),
+        short=is_short & (pl.col("weight").sum().over("item") >= min_words * WORD),
         fields=lists(pl.Series(words.hashes), words.offsets),
     )
     _, kind, counts = np.unique(words.hashes, return_inverse=True, return_counts=True)
     commonness = np.concatenate(([0], np.cumsum(np.log(counts[kind]))))
-    runs = _ngrams(fields.select("item", "question", "weight", "short"), words, ANCHOR_WORDS)
-    runs = runs.filter("short", pl.col("weight") > 0)
-    starts = runs["start"].to_numpy()
+    hashes, offsets = ngram_hashes(words.hashes, words.offsets, ANCHOR_WORDS)
+    field = np.repeat(np.arange(len(fields)), np.diff(offsets))
+    starts = np.arange(len(hashes)) + (words.offsets - offsets)[field]
     anchors = (
-        runs.with_columns(commonness=commonness[starts + ANCHOR_WORDS] - commonness[starts])
-        .sort(~pl.col("question"), "commonness", "start")
+        fields.select("item", "question", "weight", "short")[field]
+        .with_columns(anchor=hashes, commonness=commonness[starts + ANCHOR_WORDS] - commonness[starts])
+        .filter("short", pl.col("weight") > 0)
+        .sort(~pl.col("question"), "commonness", maintain_order=True)
         .unique("item", keep="first", maintain_order=True)
-        .select("item", anchor="ngram")
+        .select("item", "anchor")
     )
     parts = fields.filter("short", pl.col("length") > 0).group_by("item").agg("fields", weights="weight")
     return anchors.join(parts, on="item")

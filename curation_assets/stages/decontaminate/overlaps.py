@@ -1,4 +1,4 @@
-"""Which benchmark items a document overlaps, and which overlaps are only common phrases."""
+"""Which benchmark items a document overlaps."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from curation_assets.stages.decontaminate.index import ANCHOR_WORDS, Index
-from curation_assets.stages.decontaminate.wording import FOLDING, with_listings, without_markup
+from curation_assets.stages.decontaminate.index import ANCHOR_WORDS, Index, covered
+from curation_assets.stages.decontaminate.runs import FOLDING, WORD, runs, sized_words
+from curation_assets.stages.decontaminate.wording import with_listings, without_markup
 from curation_assets.text.hashes import ngram_hashes
-from curation_assets.text.lookup import hits
+from curation_assets.text.lookup import Sieve
 from curation_assets.text.words import Words, split_words
 
 OVERLAP = {"item": pl.UInt32(), "share": pl.Float32(), "words": pl.UInt32(), "ngrams": pl.List(pl.UInt64)}
@@ -23,18 +24,20 @@ class Sought(NamedTuple):
     """The hashes of all benchmarks together, so that a text is searched once however many there are."""
 
     n: int
-    ngrams: pl.Series
-    anchors: pl.Series
+    ngrams: Sieve
+    anchors: Sieve
+    unspaced: bool
+    """Whether any item has words of a script without spaces."""
 
     @classmethod
     def of(cls, indexes: Collection[Index], n: int) -> "Sought":
-        ngrams = pl.concat(index.ngrams["ngram"] for index in indexes)
-        anchors = pl.concat(index.short_items["anchor"] for index in indexes)
-        return cls(n, ngrams.unique().sort(), anchors.unique().sort())
+        ngrams = Sieve([index.ngrams["ngram"] for index in indexes])
+        anchors = Sieve([index.short_items["anchor"] for index in indexes])
+        return cls(n, ngrams, anchors, any(index.sizes["unspaced"].list.any().any() for index in indexes))
 
 
 class Scanned(NamedTuple):
-    """Some texts' words, and where they hold what is sought."""
+    """Some texts' words, and where they may hold what is sought."""
 
     words: Words
     n: int
@@ -43,10 +46,15 @@ class Scanned(NamedTuple):
 
 
 def scan(texts: pl.Series, sought: Sought) -> Scanned:
-    words = split_words(without_markup(with_listings(texts)), FOLDING)
-    ngrams = hits(*ngram_hashes(words.hashes, words.offsets, sought.n), sought.ngrams)
-    anchors = hits(*ngram_hashes(words.hashes, words.offsets, ANCHOR_WORDS), sought.anchors)
-    return Scanned(words, sought.n, ngrams.unique(["row", "ngram"]), anchors)
+    texts = without_markup(with_listings(texts))
+    if sought.unspaced:
+        words, sizes = sized_words(texts)
+    else:  # No run with such a word is sought, so its length does not matter.
+        words = split_words(texts, FOLDING)
+        sizes = np.full(len(words.hashes), WORD, np.uint8)
+    ngrams = sought.ngrams.passed(runs(words, sizes, sought.n).hashes, words.offsets, "ngram")
+    anchors = sought.anchors.passed(*ngram_hashes(words.hashes, words.offsets, ANCHOR_WORDS), "anchor")
+    return Scanned(words, sought.n, ngrams.select("row", "ngram").unique().sort("ngram"), anchors)
 
 
 def overlaps(texts: Scanned, index: Index, min_words: int) -> pl.DataFrame:
@@ -62,18 +70,26 @@ def strongest(found: pl.DataFrame) -> pl.DataFrame:
 
 
 def _by_ngram(texts: Scanned, index: Index) -> pl.DataFrame:
-    shared = texts.ngrams.join(index.ngrams, on="ngram")
-    new_words = pl.col("position").diff().fill_null(texts.n).clip(upper_bound=texts.n)
+    # A join would pass over the whole index, which may be far larger than the texts.
+    known, wanted = index.ngrams["ngram"], texts.ngrams["ngram"]
+    first, last = known.search_sorted(wanted, "left"), known.search_sorted(wanted, "right")
+    places = texts.ngrams.select("row", place=pl.int_ranges(first, last)).filter(first < last).explode("place")
     found = (
-        shared.sort("row", "item", "spelling", "position")
+        index.ngrams[places["place"]]
+        .with_columns(places["row"])
+        .sort("row", "item", "spelling", "position")
         .group_by("row", "item", "spelling", maintain_order=True)
-        .agg(found=new_words.sum(), in_question=new_words.filter("question").sum(), ngrams="ngram")
-        .join(index.sizes.explode(pl.selectors.exclude("item")), on=["item", "spelling"], maintain_order="left")
+        .agg(found=covered(texts.n), in_question=covered(texts.n, pl.col("question")), ngrams="ngram")
     )
+    sizes = index.sizes.join(found, "item", how="semi").explode(pl.selectors.exclude("item"))
     share = pl.max_horizontal(
-        pl.col("found") / pl.col("words"), pl.col("in_question") / pl.col("question_words").clip(lower_bound=1)
+        pl.col("found") / pl.col("own"), pl.col("in_question") / pl.col("covered").clip(lower_bound=1)
     )
-    return found.select("row", "item", share=share.clip(upper_bound=1), words="found", ngrams="ngrams").cast(_ROWS)
+    return (
+        found.join(sizes, on=["item", "spelling"], maintain_order="left")
+        .select("row", "item", share=share.clip(upper_bound=1), words=pl.col("found") // WORD, ngrams="ngrams")
+        .cast(_ROWS)
+    )
 
 
 def _whole(texts: Scanned, index: Index, min_words: int) -> pl.DataFrame:
@@ -89,18 +105,6 @@ def _whole(texts: Scanned, index: Index, min_words: int) -> pl.DataFrame:
         if question in near:
             rest = near.replace(question, b"")
             weight = weights[0] + sum(w for other, w in zip(others, weights[1:], strict=True) if other in rest)
-            if weight >= min_words:
-                found.append((row, item, 1.0, weight, []))
+            if weight >= min_words * WORD:
+                found.append((row, item, 1.0, weight // WORD, []))
     return pl.DataFrame(found, _ROWS, orient="row")
-
-
-def without_common_phrases(found: pl.LazyFrame, max_documents: int) -> pl.LazyFrame:
-    """The overlaps of each `key` that show a leak.
-
-    An n-gram is a common phrase when more than `max_documents` documents hold it without the rest of its item.
-    """
-    overlap = ["key", "benchmark", "item"]
-    partial = found.filter(~IS_COPY).select(*overlap, "ngrams").explode("ngrams")
-    rare = partial.group_by("ngrams").agg(pl.col("key").n_unique()).filter(pl.col("key") <= max_documents)
-    leaks = partial.join(rare, on="ngrams", how="semi")
-    return pl.concat([found.filter(IS_COPY), found.join(leaks, on=overlap, how="semi")]).drop("ngrams")

@@ -1,7 +1,7 @@
 """The assets that index each benchmark and scan documents for all of them."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from curation_assets.stages.decontaminate.items import read_items
 from curation_assets.stages.decontaminate.overlaps import OVERLAP, Scanned, Sought, overlaps, scan, strongest
 from curation_assets.text.unicode import text_versions
 
-VERSION = 2
+VERSION = 3
 TEXTS = ("extracted_text", "text")
 """A cut line can hide an item from the final text, or join its halves there."""
 
@@ -47,10 +47,12 @@ def benchmark_index(
             f"none of the {len(items.records):,} items of the benchmark '{name}' has {min_words} words, so nothing "
             "could be found: check its `fields`, or lower `decontaminate.min_words`"
         )
-    tables = {label: job.store.put(table) for label, table in {**index._asdict(), "items": items.records}.items()}
+    questions = items.fields.filter("question").select("item", "text")
+    tables = index.tables() | {"items": items.records, "questions": questions}
     counts = {"items": len(items.records), "skipped": len(items.records) - len(index.sizes)}
     return Output(
-        tables=tables, stats=counts | {"short": index.short_items["item"].n_unique(), "ngrams": len(index.ngrams)}
+        tables={label: job.store.put(table) for label, table in tables.items()},
+        stats=counts | {"short": index.short_items["item"].n_unique(), "ngrams": len(index.ngrams)},
     )
 
 
@@ -63,12 +65,12 @@ class Search(NamedTuple):
         return scan(texts, _sought(self.ngram, *self.indexes.values()))
 
 
-@cache
+@lru_cache(maxsize=256)
 def _loaded(index: Artifact) -> Index:
-    return Index(*map(index.table, Index._fields))
+    return Index.load(index)
 
 
-@cache
+@lru_cache(maxsize=2)
 def _sought(n: int, *indexes: Artifact) -> Sought:
     return Sought.of(list(map(_loaded, indexes)), n)
 

@@ -1,20 +1,37 @@
 """The words by which items and documents are compared, however the web has reformatted them."""
 
+import html
+import re
+
 import polars as pl
-
-from curation_assets.text.words import Folding
-
-FOLDING = Folding(accents=True)
 
 _TAG = (
     r"/?(?:[abipu]|br|em|strong|span|div|li|ol|ul|su[bp]|code|pre|mark|font|h[1-6]|t[dhr])"
     r"(?: [a-z-]+=[^<>\n]{1,200}?)? ?/?"
 )
+_INVISIBLE = "[\u200b\u3164\uffa0]"
+"""The zero-width space and the Hangul fillers. The word splitter ignores all other invisible characters itself."""
+
+_HEX = "[0-9a-fA-F]"
+_BYTE = r"(?:%|\\+x)"
+_ESCAPES = "|".join(
+    [
+        rf"\\+u[dD][89abAB]{_HEX}{{2}}\\+u[dD][c-fC-F]{_HEX}{{2}}",  # JSON writes a rare character as a pair.
+        rf"\\+(?:u{_HEX}{{4}}|U000{_HEX}{{5}}|u\{{{_HEX}{{1,5}}\}})",
+        # The bytes of one UTF-8 character, as in a URL or in Python.
+        *(
+            rf"{_BYTE}[{lead}]{_HEX}(?:{_BYTE}[89abAB]{_HEX}){{{more}}}"
+            for lead, more in (("cdCD", 1), ("eE", 2), ("fF", 3))
+        ),
+        rf"%[0-7][0-9A-F]|\\+x{_HEX}{{2}}",
+        r"&(?:amp;)*#?[0-9A-Za-z]{2,8};",
+    ]
+)
 # One pass for each: a pattern with a single first character is searched for many times faster.
 _MARKUP = (
+    (_INVISIBLE, ""),
     (rf"<{_TAG}>", " "),
-    (rf"&(?:(?:amp;)?lt;{_TAG}&(?:amp;)?gt|(?:amp;)?#?[0-9A-Za-z]{{2,8}});", " "),
-    (r"\\(?:[nrt]|u[0-9a-fA-F]{4})", " "),  # A benchmark's own file, in a repository or on a page.
+    (r"\\[nrt]", " "),  # A benchmark's own file, in a repository or on a page.
     (r"\]\((?:https?:/|/)[^\s)]*\)", " "),  # Where a Markdown link leads.
     (r"â€[^\s0-9A-Za-z]?", " "),  # Quotes and dashes in the wrong encoding.
     (r",([0-9]{3})(?-u:\b)", "$1"),
@@ -28,6 +45,7 @@ DELETED = (r"['’]", r"-", r"[^\w\s]", r"[^\w\s]|_")
 
 def without_markup(texts: pl.Series) -> pl.Series:
     """Leftovers of HTML, JSON and typesetting would count as words, or split one."""
+    texts = _unescaped(texts)
     for pattern, replacement in _MARKUP:
         texts = texts.str.replace_all(pattern, replacement)
     return texts
@@ -38,3 +56,24 @@ def with_listings(texts: pl.Series) -> pl.Series:
     listings = texts.str.extract_all(rf"(?:{_NUMBERED}.*){{4,}}").list.join("\n")
     numbered = (listings != "").arg_true()
     return texts.clone().scatter(numbered, texts[numbered] + listings[numbered].str.replace_all(_NUMBERED, "\n"))
+
+
+def _unescaped(texts: pl.Series) -> pl.Series:
+    """Escapes such as `\\u00e9`, `&eacute;` and `%C3%A9` become their characters. Each one is decoded only once."""
+    found = texts.str.extract_all(_ESCAPES)
+    rows = (found.list.len() > 0).arg_true()
+    if rows.is_empty():
+        return texts
+    escapes = sorted(found[rows].explode().unique(), key=len, reverse=True)
+    decoded = texts[rows].str.replace_many(escapes, list(map(_character, escapes)), leftmost=True)
+    return texts.clone().scatter(rows, decoded)
+
+
+def _character(escape: str) -> str:
+    if escape.startswith("&"):
+        entity = re.sub("^&(amp;)+(?=.)", "&", escape)
+        return " " if (character := html.unescape(entity)) == entity else character
+    numbers = [int(digits, 16) for digits in re.findall(f"{_HEX}+", escape)]
+    if "u" in escape.lower():
+        return "".join(map(chr, numbers)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return chr(numbers[0]) if len(numbers) == 1 else bytes(numbers).decode(errors="replace")
