@@ -1,6 +1,7 @@
 """Scoring with a Hugging Face sequence classifier, such as FineWeb-Edu's or a toxicity model."""
 
 import os
+import platform
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,16 +22,24 @@ _TOKENISED_AT_ONCE = 4_096
 
 def require_extra(key: str) -> None:
     if not (find_spec("transformers") and find_spec("torch")):
-        raise RecipeError("a transformer classifier needs: pip install 'curation-assets[transformers]'", key)
+        raise RecipeError('this needs the extra `transformers`: in your clone, pip install ".[transformers]"', key)
+
+
+def best_device() -> str:
+    import torch
+
+    return "cuda" if torch.cuda.is_available() else "cpu"
 
 
 @lru_cache(maxsize=4)
-def load(folder: Path) -> tuple[Any, Any]:
-    """The tokenizer and the model, on a GPU if there is one."""
+def load(folder: Path, device: str = "cpu") -> tuple[Any, Any]:
+    """The tokenizer and the model. The device is in the scores' address, so a worker never falls back to another."""
     import torch
 
+    if device == "cuda" and not torch.cuda.is_available():
+        raise CurateError(f"the worker on {platform.node()} has no GPU: give the classifier `device: cpu`")
     tokenizer, model = _read(folder)
-    if torch.cuda.is_available():
+    if device == "cuda":
         model.to(f"cuda:{os.getpid() % torch.cuda.device_count()}")
     return tokenizer, model.eval()
 
@@ -68,18 +77,22 @@ def _classes(model: Any) -> list[str]:
     return [str(model.config.id2label[index]) for index in range(model.config.num_labels)]
 
 
-def scores(
+def predict(
     folder: Path,
     texts: pl.Series,
     weights: dict[str, float],
     max_tokens: int,
     windows: int,
     pool: Literal["mean", "max"],
-) -> NDArray[np.float32]:
-    """The sum over classes of weight times output, pooled over the first `windows` runs of `max_tokens` tokens."""
-    tokenizer, model = load(folder)
+    device: str = "cpu",
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The sum over classes of weight times output, and the outputs themselves.
+
+    Each is pooled over the first `windows` runs of `max_tokens` tokens.
+    """
+    tokenizer, model = load(folder, device)
     vector = np.array([weights.get(name, 0) for name in _classes(model)], np.float32)
-    pooled = [np.empty(0, np.float32)]
+    pooled = [np.empty((0, 1 + len(vector)), np.float32)]
     for start in range(0, len(texts), _TOKENISED_AT_ONCE):
         chunk = texts.slice(start, _TOKENISED_AT_ONCE).str.slice(0, windows * max_tokens * _MOST_CHARACTERS_PER_TOKEN)
         encoded = tokenizer(
@@ -91,13 +104,15 @@ def scores(
         )
         owners = np.array(encoded["overflow_to_sample_mapping"])
         read = np.flatnonzero(np.arange(len(owners)) - np.searchsorted(owners, owners) < windows)
-        outputs = _outputs(folder, [encoded["input_ids"][window] for window in read], max_tokens)
-        each = np.split((outputs * vector).sum(axis=1), np.flatnonzero(np.diff(owners[read])) + 1)
-        pooled.append(np.array([getattr(document, pool)() for document in each], np.float32))
-    return np.concatenate(pooled)
+        outputs = _outputs(tokenizer, model, [encoded["input_ids"][window] for window in read], max_tokens)
+        outputs = np.column_stack([(outputs * vector).sum(axis=1), outputs])
+        each = np.split(outputs, np.flatnonzero(np.diff(owners[read])) + 1)
+        pooled.append(np.array([getattr(document, pool)(axis=0) for document in each], np.float32))
+    found = np.concatenate(pooled)
+    return found[:, 0], found[:, 1:]
 
 
-def _outputs(folder: Path, sequences: list[list[int]], max_tokens: int) -> NDArray[np.float32]:
+def _outputs(tokenizer: Any, model: Any, sequences: list[list[int]], max_tokens: int) -> NDArray[np.float32]:
     """Class probabilities, or a regression head's values.
 
     Sequences of like length share a batch. Its shape follows from that length alone, since rounding depends on the
@@ -105,7 +120,6 @@ def _outputs(folder: Path, sequences: list[list[int]], max_tokens: int) -> NDArr
     """
     import torch
 
-    tokenizer, model = load(folder)
     config = model.config
     lengths = np.array([len(sequence) for sequence in sequences])
     widths = np.minimum((lengths // _WIDTH_STEP + 1) * _WIDTH_STEP, max_tokens)

@@ -3,6 +3,7 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import fasttext
 import numpy as np
 import pytest
 
@@ -55,6 +56,17 @@ def write_texts():
     return write
 
 
+@pytest.fixture(scope="session")
+def pretrained(write_texts, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pretrained")
+    lines = [
+        f"__label__{name} {text}\n" for name, share in (("hq", 0.8), ("cc", 0.2)) for text in write_texts(50, share)
+    ]
+    (folder / "lines").write_text("".join(np.random.default_rng(0).permutation(lines)))
+    fasttext.train_supervised(str(folder / "lines"), lr=0.5, thread=1, verbose=0).save_model(str(folder / "model.bin"))
+    return {"kind": "fasttext", "model": str(folder / "model.bin"), "label": "hq"}
+
+
 class ChatServer(ThreadingHTTPServer):
     """Speaks the chat completions protocol. `script(prompt)` gives the answer, or (status, body) for a fault."""
 
@@ -62,7 +74,7 @@ class ChatServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), ChatHandler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script = str.upper
-        self.prompts, self.keys = [], set()
+        self.prompts, self.requests, self.headers = [], [], []
         self.busy = self.busiest = self.pause = 0
         self.lock = threading.Lock()
 
@@ -75,10 +87,12 @@ class ChatServer(ThreadingHTTPServer):
 class ChatHandler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
-        prompt = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][-1]["content"]
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        prompt = request["messages"][-1]["content"]
         with server.lock:
             server.prompts.append(prompt)
-            server.keys.add(self.headers["Authorization"])
+            server.requests.append(request)
+            server.headers.append({name.lower(): value for name, value in self.headers.items()})
             server.busy += 1
             server.busiest = max(server.busiest, server.busy)
             reply = server.script(prompt)

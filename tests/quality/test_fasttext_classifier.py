@@ -5,12 +5,12 @@ import pytest
 
 from curation_assets.stages.quality import fasttext_classifier
 from curation_assets.stages.quality.evaluation import auc, beats_chance
-from curation_assets.stages.quality.fasttext_classifier import save_folded, scores, spaced
+from curation_assets.stages.quality.fasttext_classifier import outputs, save_folded, spaced
 
 
 def train(positives, negatives, out):
     examples = pl.DataFrame({"text": positives + negatives, "label": [1] * len(positives) + [0] * len(negatives)})
-    fasttext_classifier.train(examples, out, out.parent, balance=True, word_ngrams=2, learning_rate=0.2, seed=0)
+    fasttext_classifier.train(examples, out, balance=True, word_ngrams=2, learning_rate=0.2, seed=0)
     return out
 
 
@@ -28,7 +28,9 @@ def test_scripts_without_spaces_are_learnt(tmp_path):
         for characters in ("细胞能量定理", "购物折扣价格")
     )
     model = train(science[:10], shop[:10], tmp_path / "model")
-    assert (scores(model, spaced(pl.Series(science[10:] + shop[10:])), {"1": 1}) > 0.5).tolist() == [1] * 10 + [0] * 10
+    assert (outputs(model, spaced(pl.Series(science[10:] + shop[10:])), {"1": 1})["score"] > 0.5).to_list() == [
+        1
+    ] * 10 + [0] * 10
 
 
 @pytest.mark.parametrize("loss", ["softmax", "ova", "hs"])
@@ -43,7 +45,9 @@ def test_a_folded_model_is_smaller_and_predicts_the_same(write_texts, tmp_path, 
     save_folded(model, tmp_path / "folded")
 
     expected = [2 * chance.get("__label__1", 0) + chance.get("__label__0.5", 0) for chance in chances]
-    assert scores(tmp_path / "folded", pl.Series(texts), {"1": 2, "0.5": 1}) == pytest.approx(expected, abs=1e-4)
+    assert outputs(tmp_path / "folded", pl.Series(texts), {"1": 2, "0.5": 1})["score"].to_list() == pytest.approx(
+        expected, abs=1e-4
+    )
     assert (tmp_path / "folded").stat().st_size < (tmp_path / "whole").stat().st_size / 15
 
 

@@ -39,6 +39,24 @@ def test_grades_are_distilled_and_none_is_asked_for_twice(judged, chat):
     assert not [path for path in bench.path.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
 
 
+def test_nothing_unmasked_is_sent_even_where_the_cut_parts_it(bench, chat, write_texts):
+    texts = [f"{text[:80]:80} ann{n}@mailhost.org {text}" for n, text in enumerate(write_texts(40, 0.5))]
+    bench.write("more.jsonl", texts[20:])
+    model = {"kind": "llm", "model": "judge", "endpoint": {"url": chat.url}, "max_characters": 95, "prompt": "{text}"}
+    bench.source(texts[:20], {"classifiers": {"edu": model | {"sample": ["web", "more.jsonl"]}}}).run("labels/edu")
+    assert len(chat.prompts) == 40 and all("<EMAIL>" in prompt and "@" not in prompt for prompt in chat.prompts)
+
+
+def test_a_language_model_s_classes_are_distilled(bench, chat, write_texts):
+    chat.script = lambda prompt: "Class: " + ("Science" if int(grade(prompt)[-1]) > 3 else "Shop")
+    model = {"kind": "llm", "model": "judge", "endpoint": {"url": chat.url}, "sample": "web", "examples": 50}
+    classes = {"classes": {"science": "cells and stars", "shop": "things for sale"}}
+    texts = write_texts(80, np.arange(80) % 2)
+    bench.source(texts, {"classifiers": {"subject": model | classes}}, classify="subject").run()
+    assert bench.sql("SELECT subject_class FROM signals ORDER BY key") == [("shop",), ("science",)] * 40
+    assert "science: cells and stars" in chat.prompts[0]
+
+
 def test_an_interrupted_job_resumes(judged, chat):
     chat.script = lambda prompt: grade(prompt) if len(chat.prompts) <= 25 else (503, {})
     with pytest.raises(CurateError, match="run again"):
@@ -49,7 +67,7 @@ def test_an_interrupted_job_resumes(judged, chat):
 
 
 def test_answers_without_a_grade_are_recorded_and_not_learnt_from(judged, chat):
-    faults = ["I would say 4.", "Score: 9", chat.completion("Score: 1", "length"), (400, {})] * 2
+    faults = ["I would say 4.", "Score: 9", chat.completion("Score: 1", "length"), (400, {"error": "too long"})] * 2
     chat.script = lambda prompt: faults.pop() if faults else grade(prompt)
     run = judged(100).run()
     labels = built(run, "labels/edu")

@@ -6,21 +6,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from curation_assets.engine.sampling import text_draws
 from curation_assets.resources.errors import CurateError, RecipeError
-from curation_assets.stages.quality.sampling import draws
 
 QA = {"kind": "fasttext", "positives": "good.jsonl", "negatives": "web"}
-
-
-@pytest.fixture(scope="module")
-def pretrained(write_texts, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pretrained")
-    lines = [
-        f"__label__{name} {text}\n" for name, share in (("hq", 0.8), ("cc", 0.2)) for text in write_texts(50, share)
-    ]
-    (folder / "lines").write_text("".join(np.random.default_rng(0).permutation(lines)))
-    fasttext.train_supervised(str(folder / "lines"), lr=0.5, thread=1, verbose=0).save_model(str(folder / "model.bin"))
-    return {"kind": "fasttext", "model": str(folder / "model.bin"), "label": "hq"}
 
 
 @pytest.fixture
@@ -169,7 +158,7 @@ def test_being_sampled_as_a_negative_does_not_cost_a_document_its_place(bench, w
     bench.source(
         crawl, {"classifiers": {"qa": QA | {"examples": 200}}}, quality={"classifier": "qa", "keep_top": 0.3}
     ).run()
-    sampled = np.argsort(draws(pl.Series(crawl), 0))[:200]
+    sampled = np.argsort(text_draws(pl.Series(crawl), 0))[:200]
     assert np.equal(bench.verdicts(), None)[sampled].mean() == pytest.approx(0.3, abs=0.06)
 
 
@@ -229,10 +218,11 @@ def test_wrong_settings_are_named(scored, quality, message):
     ("classifier", "message"),
     [
         ({"label": "good"}, r"qa\.label: the model has no class 'good'"),
-        ({"label": None}, "name the one to score"),
+        ({"kind": "fastext"}, r"classifiers.qa: `kind` must be one of .*did you mean 'fasttext'"),
+        ({"lable": "hq"}, r"classifiers.qa.lable: unknown key"),
         ({"positives": "web"}, "is not trained"),
         ({"model": None}, "either `positives` and `negatives`"),
-        (QA | {"model": None, "label": None}, "'good.jsonl' is no source and matches no file"),
+        (QA | {"model": None, "label": None}, "'good.jsonl' is no source, and no file matches"),
     ],
 )
 def test_wrong_classifiers_are_named(bench, pretrained, classifier, message):

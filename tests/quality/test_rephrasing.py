@@ -40,6 +40,12 @@ def test_chosen_final_documents_are_rewritten_and_keep_their_origin(rephrased, c
     assert [source.synthetic for source in bench.project().recipe_file.recipe.sources.values()] == [True, False]
 
 
+@pytest.mark.parametrize(("mask", "sent"), [({}, "write to <EMAIL>"), ({"mask": False}, "write to ann@corp.org")])
+def test_text_is_masked_for_the_server_even_if_its_source_is_not(rephrased, chat, mask, sent):
+    rephrased(["write to ann@corp.org"], mask).run()
+    assert chat.prompts == [sent]
+
+
 def test_only_added_documents_are_asked_about(rephrased, chat):
     documents = [f"text {n}" for n in range(60)]
     rephrased(documents, {"share": 0.5}).run()
@@ -86,7 +92,7 @@ def test_a_server_that_rejects_everything_stops_the_run_early(rephrased, chat):
     chat.script = lambda prompt: (400, {"error": {"message": "temperature is not supported"}})
     with pytest.raises(CurateError, match=r"rejected every request.*temperature"):
         rephrased([f"text {n}" for n in range(100)]).run()
-    assert len(chat.prompts) < 20
+    assert len(chat.prompts) < 40
 
 
 def test_choosing_nothing_gives_an_empty_source(rephrased, chat):

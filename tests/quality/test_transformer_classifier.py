@@ -2,12 +2,16 @@ import numpy as np
 import polars as pl
 import pytest
 
-from curation_assets.models.transformer import TOKENS_PER_BATCH, load, scores
+from curation_assets.models.transformer import TOKENS_PER_BATCH, load, predict
 from curation_assets.resources.errors import CurateError
 
 pytestmark = pytest.mark.slow
 transformers = pytest.importorskip("transformers")
 torch = pytest.importorskip("torch")
+
+
+def scores(*arguments):
+    return predict(*arguments)[0]
 
 
 @pytest.fixture

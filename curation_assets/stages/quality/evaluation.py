@@ -29,6 +29,22 @@ def beats_chance(scores: NDArray[Any], labels: NDArray[Any]) -> bool:
     return bool(rank_correlation(scores, labels) > np.clip(3 / max(1, len(scores) - 1) ** 0.5, 0.1, 0.75))
 
 
+def class_recalls(named: pl.Series, labels: pl.Series) -> dict[str, float]:
+    """For each class, the share of its examples that the model named rightly."""
+    right = pl.DataFrame({"label": labels, "right": named.eq_missing(labels)})
+    return dict(right.group_by("label").agg(pl.col("right").mean().round(4)).sort("label").rows())
+
+
+def names_classes(named: pl.Series, labels: pl.Series) -> bool:
+    """Whether the named classes agree with the labels beyond chance, by Cohen's kappa and as in `beats_chance`."""
+    chance = sum((labels == name).sum() * (named == name).sum() for name in labels.unique()) / len(labels) ** 2
+    if chance >= 1:
+        return False
+    kappa = (named.eq_missing(labels).sum() / len(labels) - chance) / (1 - chance)
+    error = (chance / (1 - chance) / len(labels)) ** 0.5
+    return bool(kappa > np.clip(3 * error, 0.1, 0.75))
+
+
 def histogram(scores: NDArray[Any], groups: pl.Series, bins: int = 10) -> str:
     """A Markdown table of each group's scores, with bars."""
     edges = np.histogram_bin_edges(scores, bins)

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from curation_assets.models.fasttext import LABEL, as_lines, predict
 from curation_assets.resources.errors import CurateError
+from curation_assets.stages.quality.labels import Weights
+from curation_assets.stages.quality.training import CHARACTERS_PER_EXAMPLE
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _PASSAGE = r"(?:\S+\s*){1,30}"
-CHARACTERS_PER_EXAMPLE = 8_000
 _LEAST_UPDATES = 100_000
 _CHUNK = 5_000
 
@@ -25,7 +25,6 @@ def spaced(texts: pl.Series) -> pl.Series:
 def train(
     examples: pl.DataFrame,
     out: Path,
-    scratch: Path,
     *,
     balance: bool,
     word_ngrams: int,
@@ -49,7 +48,7 @@ def train(
     largest = max(map(len, classes))
     order = np.concatenate([np.resize(rows.to_numpy(), largest if balance else len(rows)) for rows in classes])
     np.random.default_rng(seed).shuffle(order)
-    lines = scratch / f"{out.name}.passages"
+    lines = out.with_suffix(".passages")
     with lines.open("wb") as file:
         for start in range(0, len(order), 100_000):
             chunk = passages[order[start : start + 100_000]].select(pl.format(LABEL + "{} {}", "label", "passage"))
@@ -69,6 +68,7 @@ def train(
         )
     except RuntimeError as error:
         raise CurateError(f"fastText could not be trained ({error}): lower `learning_rate`") from None
+    lines.unlink()
     save_folded(model, out)
 
 
@@ -86,11 +86,11 @@ def save_folded(model: Any, out: Path) -> None:
     model.save_model(str(out))
 
 
-def scores(model: Path, texts: pl.Series, weights: dict[str, float]) -> NDArray[np.float32]:
-    """The sum over classes of weight times probability."""
-    weight = pl.col("labels").list.eval(pl.element().replace_strict(weights, default=0, return_dtype=pl.Float32))
-    chunks = [
-        predict(model, texts.slice(start, _CHUNK), k=-1).select((weight * pl.col("scores")).list.sum()).to_series()
-        for start in range(0, len(texts), _CHUNK)
-    ]
-    return np.concatenate([np.empty(0, np.float32), *chunks])
+def outputs(model: Path, texts: pl.Series, weights: Weights) -> pl.DataFrame:
+    """The likeliest `class` with its `class_score`, and the `score`: the sum of weight times probability."""
+    wanted = {"class": pl.col("labels").list.first(), "class_score": pl.col("scores").list.first()}
+    if weights:
+        weight = pl.col("labels").list.eval(pl.element().replace_strict(weights, default=0, return_dtype=pl.Float32))
+        wanted["score"] = (weight * pl.col("scores")).list.sum()
+    chunks = (texts.slice(start, _CHUNK) for start in range(0, max(1, len(texts)), _CHUNK))
+    return pl.concat(predict(model, chunk, k=-1 if weights else 1).select(**wanted) for chunk in chunks)

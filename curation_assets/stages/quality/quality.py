@@ -1,21 +1,25 @@
-"""The quality stage: score with one classifier or several, rank, and cut."""
+"""The quality stage: name classes, score with classifiers or take any signal, rank, and cut."""
 
 from dataclasses import replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, field_validator, model_validator
 
 from curation_assets.engine.flow import Flow
 from curation_assets.engine.rules import Rule, threshold
+from curation_assets.engine.selection import DOMAIN
 from curation_assets.engine.stages import Stage, source_stage
-from curation_assets.recipe.settings import Name, Settings, Share
-from curation_assets.resources.catalog import literal
-from curation_assets.resources.errors import RecipeError, nearest
-from curation_assets.stages.quality.assets import classifier_named, measure_scores
-from curation_assets.stages.quality.classifiers import Perplexity
-from curation_assets.stages.quality.ranks import Combine, Order, quality_ranks, rank_schema
+from curation_assets.recipe.settings import Name, Settings, Share, Switch, source_keys
+from curation_assets.resources.catalog import identifier, literal
+from curation_assets.resources.errors import RecipeError
+from curation_assets.stages.quality.classifiers import classifier_named
+from curation_assets.stages.quality.kinds.perplexity import Perplexity
+from curation_assets.stages.quality.ranks import Best, Combine, Ranking, quality_ranks
+from curation_assets.stages.quality.scoring import apply_classifier
 
-Names = Annotated[list[Name], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
+_ONE_OR_SEVERAL = BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
+Names = Annotated[list[Name], _ONE_OR_SEVERAL]
+Columns = Annotated[list[Annotated[str, Field(min_length=1)]], _ONE_OR_SEVERAL]
 
 _CUTS = {"min_score", "max_perplexity", "keep_top", "keep_buckets"}
 _BUCKETS = {
@@ -29,18 +33,26 @@ def _named_buckets(buckets: Any) -> Any:
 
 
 class Quality(Settings):
-    """Score documents with learned models, and keep the best. Any cut that you write replaces a preset's."""
+    """Rank documents by a classifier or any signal, and keep the best. A cut that you write replaces a preset's."""
 
     classifier: Names = Field(["dclm"], min_length=1)
     """A name from `classifiers` or a published model; or a list of them, for an ensemble."""
+    signal: Columns = []
+    """A numeric signal or field to rank by, or a list of them. It replaces the default classifier or a preset's, and
+    makes an ensemble with one that you name."""
+    best: Best = "highest"
+    """Which end of `signal` is good."""
     min_score: float | dict[Name, float] | None = None
-    """Drop what scores lower. In an ensemble, give a value for each classifier that is to have one."""
+    """Drop what scores lower. In an ensemble, give a value for each member that is to have one."""
     max_perplexity: PositiveFloat | dict[Name, PositiveFloat] | None = None
     """Drop what a perplexity model finds more surprising."""
     keep_top: Annotated[Share, Field(gt=0)] | None = None
     """Keep this share of the documents that reach the stage in each snapshot, rounded up. Ties go by key."""
-    per: str | None = None
-    """A signal, such as `language`, within each value of which documents are ranked apart, as in CCNet."""
+    per: Columns | None = None
+    """A signal or field, or a list of them, within each value of which documents are ranked apart, as in CCNet. By
+    default `language`, if the source keeps several. Null ranks all together."""
+    rank_by: Literal["documents", "bytes"] = "documents"
+    """What ranks, and so `keep_top` and `buckets`, are shares of. Nemotron-CC's are shares of the text's bytes."""
     combine: Combine = "best"
     """Which of its ranks in an ensemble a document stands by. Nemotron-CC takes the best."""
     buckets: Annotated[dict[Name, Share], BeforeValidator(_named_buckets)] = {}
@@ -60,34 +72,73 @@ class Quality(Settings):
         return dict(sorted(buckets.items(), key=lambda bucket: bucket[1]))
 
     @model_validator(mode="after")
-    def _distinct_classifiers(self) -> Self:
-        if len(set(self.classifier)) < len(self.classifier):
-            raise ValueError("`classifier` names one twice")
+    def _distinct_names(self) -> Self:
+        for setting, names in ("classifier", self.classifier), ("signal", self.signal):
+            if len(set(names)) < len(names):
+                raise ValueError(f"`{setting}` names one twice")
         return self
 
 
-@source_stage(Stage.QUALITY, "quality", Quality)
-def select_by_quality(flow: Flow, quality: Quality) -> None:
-    key = f"sources.{flow.name}.quality"
-    quality = _without_replaced_cuts(flow, quality, key)
-    signals: dict[str, dict[str, str]] = {"min_score": {}, "max_perplexity": {}}
-    orders: dict[str, Order] = {}
-    for index, name in enumerate(quality.classifier):
-        surprise = isinstance(classifier_named(flow.graph, name, f"{key}.classifier"), Perplexity)
-        signal = name.replace("-", "_") + ("_perplexity" if surprise else "_score")
-        signals["max_perplexity" if surprise else "min_score"][name] = signal
-        orders[signal] = "lowest first" if surprise else "highest first"
-        # An asset each, so that a classifier that joins an ensemble is the only one to run.
-        asset = f"quality_scores_{name}" if index else "quality_scores"
-        measure_scores(flow, name, asset=asset, signal=signal, key=f"{key}.classifier")
+@source_keys
+class QualityKeys(Settings):
+    quality: Switch[Quality] = None
+    """Rank documents by a learned model or by any signal, and keep the best."""
 
-    if quality.per and quality.per not in (known := [*flow.layout.signals]):
-        raise RecipeError(
-            f"no signal is called '{quality.per}' by this stage; {nearest(quality.per, known)}", f"{key}.per"
-        )
-    arguments = quality.model_dump(include={"combine", "per", "buckets", "seed"}) | {"scores": orders}
-    documents = flow.select(*orders, *filter(None, [quality.per]))
-    flow.gather(quality_ranks, {"documents": documents, **arguments}, version=1, schema=rank_schema(quality.buckets))
+    classify: Names = []
+    """Classifiers that name each document's class, such as its topic, as the signals `NAME_class` and
+    `NAME_class_score`. They run on the survivors of dedup."""
+
+
+@source_stage(Stage.QUALITY)
+def classify_and_select(flow: Flow) -> None:
+    keys, key = flow.settings(QualityKeys), f"sources.{flow.name}"
+    quality = keys.quality and _without_replaced_keys(flow, keys.quality, f"{key}.quality")
+    scoring = quality.classifier if quality else []
+    # An asset each, so that a classifier that joins an ensemble is the only one to run.
+    for name in dict.fromkeys([*scoring, *keys.classify]):
+        signals, asset, setting = {}, f"classes_{name}", f"{key}.classify"
+        if name in scoring:
+            asset, setting = f"quality_scores_{name}" if scoring.index(name) else "quality_scores", f"{key}.quality"
+            signals["score"] = _signal_of(flow, name)
+        if name in keys.classify:
+            signals |= {output: f"{name.replace('-', '_')}_{output}" for output in ("class", "class_score")}
+        apply_classifier(flow, name, asset=asset, signals=signals, key=setting)
+    if quality:
+        _select(flow, quality, f"{key}.quality")
+
+
+def _is_perplexity(flow: Flow, name: str) -> bool:
+    return isinstance(classifier_named(flow.graph, name, f"sources.{flow.name}.quality.classifier"), Perplexity)
+
+
+def _signal_of(flow: Flow, classifier: str) -> str:
+    return classifier.replace("-", "_") + ("_perplexity" if _is_perplexity(flow, classifier) else "_score")
+
+
+def _select(flow: Flow, quality: Quality, key: str) -> None:
+    stored = {*flow.layout.columns, "text_bytes", DOMAIN} - {"source", "fields"}
+    copies = {name: f"{name}_value" for name in quality.signal if name not in stored}
+    signals = {"min_score": {name: copies.get(name, name) for name in quality.signal}, "max_perplexity": {}}
+    best: dict[str, Best] = {}
+    for name in quality.classifier:
+        surprise = _is_perplexity(flow, name)
+        signals["max_perplexity" if surprise else "min_score"][name] = _signal_of(flow, name)
+        best[_signal_of(flow, name)] = "lowest" if surprise else "highest"
+    best |= dict.fromkeys(quality.signal, quality.best)
+
+    per = quality.per or [] if "per" in quality.model_fields_set else ["language"] if _is_multilingual(flow) else []
+    known = tuple(flow.layout.signals)
+    ranking = Ranking(best, quality.combine, per, quality.rank_by, quality.buckets, quality.seed, copies, known)
+    named = [*best, *per, *(["text_bytes"] if quality.rank_by == "bytes" else [])]
+    documents = flow.select(*(n for n in named if n in stored), sql=[identifier(n) for n in named if n not in stored])
+    flow.gather(
+        quality_ranks,
+        {"documents": documents, "ranking": ranking},
+        version=2,
+        schema=ranking.schema,
+        checks={"scored": "Every document has a value to be ranked by."},
+        shown={"signals": best, "per": per} | quality.model_dump(include={"combine", "rank_by", "buckets", "seed"}),
+    )
 
     rules = [
         *_limits(quality, "min_score", signals["min_score"], "<", "low_score", key),
@@ -100,15 +151,22 @@ def select_by_quality(flow: Flow, quality: Quality) -> None:
     flow.drop(*(_letting_through(rule, quality.let_through) for rule in rules if rule))
 
 
-def _without_replaced_cuts(flow: Flow, quality: Quality, key: str) -> Quality:
-    """A preset's cut must not apply on top of the user's own, nor its score to another classifier's scale."""
+def _is_multilingual(flow: Flow) -> bool:
+    """A model scores the language of its examples above all others, so ranks across languages would drop the rest."""
+    keep = getattr(getattr(flow.source, "language", None), "keep", ())
+    return len(keep) > 1 or "any" in keep
+
+
+def _without_replaced_keys(flow: Flow, quality: Quality, key: str) -> Quality:
+    """A preset's cut must not apply on top of the user's own, nor its threshold to another classifier's scale."""
     written = flow.graph.recipe_file.written["sources"][flow.name].get("quality")
     own = set(written) if isinstance(written, dict) else set()
+    replaced: dict[str, Any] = {"classifier": []} if quality.signal and "classifier" not in own else {}
     if own & _CUTS:
-        return quality.model_copy(update=dict.fromkeys(_CUTS - own))
-    if "classifier" in own and (quality.min_score, quality.max_perplexity) != (None, None):
+        replaced |= dict.fromkeys(_CUTS - own)
+    elif own & {"classifier", "signal"} and (quality.min_score, quality.max_perplexity) != (None, None):
         raise RecipeError("the preset's threshold is for its own classifier: set `keep_top` or `min_score` too", key)
-    return quality
+    return quality.model_copy(update=replaced)
 
 
 def _limits(
@@ -119,9 +177,11 @@ def _limits(
         return []
     if not isinstance(given, dict) and len(signals) > 1:
         raise RecipeError(f"give a value for each classifier, as in {{{min(signals)}: {given}}}", f"{key}.{setting}")
-    limits = given if isinstance(given, dict) else dict.fromkeys(signals or quality.classifier, given)
+    limits = (
+        given if isinstance(given, dict) else dict.fromkeys(signals or [*quality.classifier, *quality.signal], given)
+    )
     if stray := [name for name in limits if name not in signals]:
-        kind = "a perplexity model" if setting == "max_perplexity" else "a classifier with a score"
+        kind = "a perplexity model" if setting == "max_perplexity" else "a classifier or signal with a score"
         raise RecipeError(f"'{stray[0]}' is not {kind} that this stage applies", f"{key}.{setting}")
     path = f"quality.{setting}" + (".{}" if isinstance(given, dict) else "")
     return [

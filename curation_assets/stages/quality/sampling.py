@@ -1,25 +1,29 @@
 """Seeded samples of sources and example files. A larger sample holds the smaller one."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from typing import Annotated, Literal
 
 import numpy as np
 import polars as pl
-import xxhash
 from numpy.typing import NDArray
+from pydantic import Field
 
 from curation_assets.engine.graph import Graph
 from curation_assets.engine.job import Job
+from curation_assets.engine.sampling import lowest, text_draws
 from curation_assets.engine.selection import Batch, Selection
 from curation_assets.engine.stages import DEDUPLICATED, FILTERED, Decider, Stage
 from curation_assets.io.examples import read_texts
-from curation_assets.io.listing import list_files
+from curation_assets.io.side_files import SideFile, SidePath
 from curation_assets.resources.errors import RecipeError, nearest
 from curation_assets.resources.hashing import digest
-from curation_assets.stages.quality.classifiers import Examples, Sampling
-from curation_assets.stages.read.tasks import identify
+from curation_assets.stages.quality.classifiers import Classifier
+
+Examples = SidePath | Annotated[list[SidePath], Field(min_length=1)]
+"""A source's name or a path (file, folder, glob or URL), or a list of these."""
 
 _PLACES: dict[str, Stage | Decider] = {"extract": Stage.READ, "rules": FILTERED, "dedup": DEDUPLICATED}
 _ENOUGH_PARTS = 1_000
@@ -28,84 +32,82 @@ _SCHEMA = pl.Schema({"draw": pl.UInt64, "half": pl.UInt8, "id": pl.String, "url"
 
 @dataclass(frozen=True)
 class ExampleFile:
-    location: str = field(compare=False)
-    digest: str
+    side: SideFile
     text_field: str
 
 
 Pool = Sequence[ExampleFile | list[Batch]]
-"""What `pool` declares, as a build receives it."""
+"""What `Sampling.pool` declares, as a build receives it."""
 
 
-def pool(graph: Graph, examples: Examples, sampling: Sampling, key: str) -> list[ExampleFile | Selection]:
-    """The argument that stands for the texts to sample. A name is a source's before it is a file's."""
-    found: list[ExampleFile | Selection] = []
-    for name in [examples] if isinstance(examples, str) else examples:
-        if name in graph.flows:
-            found.append(_selection(graph, name, sampling, key))
-            continue
-        listing = list_files(name, graph.base, ours=[graph.store.local_home, graph.recipe_file.path])
-        files = [file for snapshot in listing.values() for file in snapshot]
-        if not files:
-            raise RecipeError(f"'{name}' is no source and matches no file; {nearest(name, graph.flows)}", key)
-        for file, content in {piece.file: piece.digest for piece in identify(files, None, graph.fingerprints)}.items():
-            graph.inputs[f"{name}: {file.name}"] = content
-            found.append(ExampleFile(file.location, content, sampling.text_field))
-    return found
+def members(examples: Examples) -> list[str]:
+    return [examples] if isinstance(examples, str) else examples
 
 
-def _selection(graph: Graph, source: str, sampling: Sampling, key: str) -> Selection:
-    layout = graph.flows[source].after(_PLACES[sampling.sample_after])
-    chosen = layout.snapshots[:1]
-    if sampling.snapshot in layout.snapshots:
-        chosen = [sampling.snapshot]
-    elif sampling.snapshot and len(layout.snapshots) > 1:
-        hint = nearest(sampling.snapshot, layout.snapshots)
-        raise RecipeError(f"'{source}' has no snapshot '{sampling.snapshot}'; {hint}", key)
-    return layout.select("id", "url", "text", snapshots=chosen)
+class Sampling(Classifier):
+    """The keys of every classifier that learns from a sample."""
+
+    text_field: str = "text"
+    """The field that holds the text, in example files."""
+    sample_after: Literal["extract", "rules", "dedup"] = "extract"
+    """The stage after which a source is sampled. After a later one, editing an earlier stage retrains the model."""
+    snapshot: str | None = None
+    """The snapshot to sample, in a source that has several. By default the first, so a later one retrains nothing."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """Decides the sample and the order of training."""
+
+    def pool(self, graph: Graph, examples: Examples, key: str) -> list[ExampleFile | Selection]:
+        """The argument that stands for the texts to sample. A name is a source's before it is a file's."""
+        found: list[ExampleFile | Selection] = []
+        for name in members(examples):
+            if name in graph.flows:
+                found.append(self._selection(graph, name, key))
+                continue
+            try:
+                found += [ExampleFile(side, self.text_field) for side in graph.side_files(name, key)]
+            except RecipeError as error:
+                raise RecipeError(f"'{name}' is no source, and {error}; {nearest(name, graph.flows)}", key) from None
+        return found
+
+    def _selection(self, graph: Graph, source: str, key: str) -> Selection:
+        layout = graph.flows[source].after(_PLACES[self.sample_after])
+        chosen = layout.snapshots[:1]
+        if self.snapshot in layout.snapshots:
+            chosen = [self.snapshot]
+        elif self.snapshot and len(layout.snapshots) > 1:
+            hint = nearest(self.snapshot, layout.snapshots)
+            raise RecipeError(f"'{source}' has no snapshot '{self.snapshot}'; {hint}", key)
+        return layout.select("id", "url", "text", snapshots=chosen)
 
 
-def sample(job: Job, pool: Pool, size: int, seed: int, characters: int) -> pl.DataFrame:
-    """Up to `size` distinct texts, cut to so many characters, in seeded order.
+def sample(job: Job, pool: Pool, size: int, seed: int, characters: int, margin: int = 0) -> pl.DataFrame:
+    """Up to `size` texts that differ in their first `characters`, cut `margin` after those, in seeded order.
 
     Those from a source have their `id`, `url` and `half`.
     """
-    # Texts are drawn by their own hash, so neither file names nor copies change a sample.
-    kept = _SCHEMA.to_frame()
-    for chunk in _chunks(job, pool, size, seed, characters):
-        kept = _first(pl.concat([kept, chunk]), size)
+    draw, kept = partial(_draw, seed, characters, margin), _SCHEMA.to_frame()
+    for member in pool:
+        if isinstance(member, ExampleFile):
+            for chunk in _chunks(member, characters + margin):
+                kept = lowest(pl.concat([kept, draw(chunk, size)]), size)
+        else:
+            batches = _spread(member, size, seed)
+            total = sum(batch.rows for batch in batches)
+            # Each part offers well over its expected share, so the lowest draws of all are among those offered.
+            tasks = [(batch, 2 * size * batch.rows // total + 32) for batch in batches]
+            kept = lowest(pl.concat([kept, *job.map(partial(_offer, draw), tasks)]), size)
     return kept
 
 
 def halves(documents: pl.DataFrame) -> NDArray[np.uint8]:
     """0 or 1 for each document, the same for every crawl of one URL."""
-    return (draws(documents["url"].fill_null(documents["id"]), 0) & 1).astype(np.uint8)
+    return (text_draws(documents["url"].fill_null(documents["id"]), 0) & 1).astype(np.uint8)
 
 
-def draws(values: pl.Series, seed: int) -> NDArray[np.uint64]:
-    """A seeded hash of each value, which no library's version changes."""
-    encoded = values.cast(pl.String).fill_null("").cast(pl.Binary)
-    return np.fromiter((xxhash.xxh3_64_intdigest(value, seed) for value in encoded), np.uint64, len(values))
-
-
-def shares(keys: pl.Series, seed: int, purpose: str) -> NDArray[np.float32]:
-    """Draws spread evenly from 0 up to 1, and independent of those for another purpose."""
-    return ((draws(purpose + keys.cast(pl.String), seed) >> 40) / 2**24).astype(np.float32)
-
-
-def _chunks(job: Job, pool: Pool, size: int, seed: int, characters: int) -> Iterator[pl.DataFrame]:
-    for member in pool:
-        if isinstance(member, ExampleFile):
-            texts = read_texts(member.location, member.text_field)
-            while chunk := [text[:characters] for text in islice(texts, 20_000)]:
-                yield _drawn(pl.DataFrame({"text": chunk, "id": None, "url": None, "half": None}), seed)
-            continue
-        batches = _spread(member, size, seed)
-        total = sum(batch.rows for batch in batches)
-        # Each part offers well over its expected share, so the lowest draws of all are among those offered.
-        tasks = [(batch, 2 * size * batch.rows // total + 32) for batch in batches]
-        offers = job.map(partial(_offer, seed, characters), tasks)
-        yield pl.concat([_SCHEMA.to_frame(), *offers])
+def _chunks(examples: ExampleFile, characters: int) -> Iterator[pl.DataFrame]:
+    texts = read_texts(examples.side.file.location, examples.text_field)
+    while chunk := [text[:characters] for text in islice(texts, 20_000)]:
+        yield pl.DataFrame({"text": chunk, "id": None, "url": None})
 
 
 def _spread(batches: list[Batch], size: int, seed: int) -> list[Batch]:
@@ -115,17 +117,16 @@ def _spread(batches: list[Batch], size: int, seed: int) -> list[Batch]:
     return batches[: max(needed, _ENOUGH_PARTS)]
 
 
-def _offer(seed: int, characters: int, task: tuple[Batch, int]) -> pl.DataFrame:
+def _offer(draw: "partial[pl.DataFrame]", task: tuple[Batch, int]) -> pl.DataFrame:
     batch, quota = task
-    documents = batch.read().with_columns(pl.col("text").str.slice(0, characters))
-    offer = _first(_drawn(documents.with_columns(half=None), seed), quota)
+    offer = draw(batch.read(), quota)
     return offer.with_columns(half=halves(offer))
 
 
-def _drawn(documents: pl.DataFrame, seed: int) -> pl.DataFrame:
-    return documents.with_columns(draw=draws(documents["text"], seed)).select(_SCHEMA.names()).cast(_SCHEMA)
-
-
-def _first(documents: pl.DataFrame, size: int) -> pl.DataFrame:
-    filled = documents.filter(pl.col("text").str.contains(r"\S"))
-    return filled.unique("draw", keep="first", maintain_order=True).sort("draw").head(size)
+def _draw(seed: int, characters: int, margin: int, documents: pl.DataFrame, size: int) -> pl.DataFrame:
+    """Texts are drawn by their own hash, so neither file names nor copies change a sample."""
+    starts = documents["text"].str.slice(0, characters)
+    drawn = documents.with_columns(
+        pl.col("text").str.slice(0, characters + margin), draw=text_draws(starts, seed), half=None
+    )
+    return lowest(drawn.filter(starts.str.contains(r"\S")).select(_SCHEMA.names()).cast(_SCHEMA), size)

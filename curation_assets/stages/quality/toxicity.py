@@ -4,7 +4,7 @@ from curation_assets.engine.flow import Flow
 from curation_assets.engine.rules import above
 from curation_assets.engine.stages import Stage, source_stage
 from curation_assets.recipe.settings import Name, Settings
-from curation_assets.stages.quality.assets import measure_scores
+from curation_assets.stages.quality.scoring import apply_classifier
 
 
 class Toxicity(Settings):
@@ -19,7 +19,7 @@ class Toxicity(Settings):
 @source_stage(Stage.TOXICITY, "toxicity", Toxicity)
 def drop_toxic(flow: Flow, toxicity: Toxicity) -> None:
     key = f"sources.{flow.name}.toxicity.classifier"
-    measure_scores(flow, toxicity.classifier, asset="toxicity_scores", signal="toxicity_score", key=key)
+    apply_classifier(flow, toxicity.classifier, asset="toxicity_scores", signals={"score": "toxicity_score"}, key=key)
     flow.drop(
         above("toxicity_score", toxicity.max_score, stage="toxicity", reason="toxic", setting="toxicity.max_score")
     )

@@ -11,14 +11,17 @@ from curation_assets.engine.asset import Unhashed
 from curation_assets.engine.flow import Flow
 from curation_assets.engine.job import Job
 from curation_assets.engine.keys import source_offset
+from curation_assets.engine.sampling import uniform
 from curation_assets.engine.selection import Batch
-from curation_assets.engine.stages import DECONTAMINATED
-from curation_assets.models.language_model import Endpoint, Generation, ask
+from curation_assets.engine.stages import CAPPED
+from curation_assets.models.chat import Chat
+from curation_assets.models.language_model import Endpoint, Generation
+from curation_assets.recipe.pii import masking_of
 from curation_assets.resources.hashing import digest
-from curation_assets.stages.quality.sampling import shares
 from curation_assets.stages.read.parts import EXTRA_COLUMNS, store_part
 from curation_assets.stages.read.rephrase_settings import Synthetic
 from curation_assets.stages.read.rephrase_styles import style_prompt
+from curation_assets.text.pii import spans
 
 _BREAKS = [re.compile(pattern) for pattern in (r"\n", r"[.!?]\s|[。！？]", r"\s")]
 _PREAMBLE = (
@@ -31,17 +34,26 @@ def declare_rephrased(flow: Flow) -> None:
     if (rephrase := flow.settings(Synthetic).rephrase) is None:
         return
     # The final text, so that masked data stays masked and a takedown reaches the rewritings too.
-    parent = flow.graph.flow(rephrase.source, f"sources.{flow.name}.rephrase.source").after(DECONTAMINATED)
+    parent_flow = flow.graph.flow(rephrase.source, f"sources.{flow.name}.rephrase.source")
+    parent = parent_flow.after(CAPPED)
     flow.parent, flow.rewrites = rephrase.source, True
     arguments = rephrase.model_dump(include={"where", "share", "seed", "max_characters", "model"}) | {
         "parents": replace(parent.select("id", "url", "text", sql=filter(None, [rephrase.where])), aligned=True),
         "prompt": rephrase.prompt or style_prompt(rephrase.style),
         "parameters": rephrase.request_fields(max_tokens=1_500, temperature=0.5),
+        "masking": None if masking_of(parent_flow.source) else rephrase.masking(None),
         "endpoint": Unhashed(rephrase.endpoint),
     }
     checks = {"rewritten": "At least nine documents in ten were rewritten whole."}
     flow.read(
-        rephrase_documents, arguments, snapshots=parent.snapshots, columns=list(EXTRA_COLUMNS), version=1, checks=checks
+        rephrase_documents,
+        arguments,
+        snapshots=parent.snapshots,
+        columns=list(EXTRA_COLUMNS),
+        version=2,
+        checks=checks,
+        libraries=spans.LIBRARIES,
+        alone=True,
     )
 
 
@@ -55,29 +67,37 @@ def rephrase_documents(
     prompt: str,
     model: str,
     parameters: dict[str, JsonValue],
+    masking: spans.Masking | None,
     endpoint: Endpoint,
 ) -> Output:
     """Another source's documents as a language model rewrote them, each with its parent, model and prompt."""
     source = job.node.asset.partition("/")[0]
     parts: dict[str, Part] = {}
     # One part after another, in this process: the endpoint is the bottleneck, and `concurrency` is its one bound.
-    for batch in parents:
-        chosen = batch.read(["id", "url", "text"])
-        wanted = pl.Series(shares(chosen["key"], seed, "rephrase") < share)
-        if where:
-            wanted &= batch.evaluate({f"sources.{source}.rephrase.where": f"({where}\n) IS TRUE"}).to_series(1)
-        chosen = chosen.filter(wanted)
-        cut = pl.Series([passages(text, max_characters) for text in chosen["text"]], dtype=pl.List(pl.String))
-        pieces = chosen.with_columns(text=cut).explode("text").drop_nulls("text")
-        answers = ask(job, pieces, prompt, Generation(model, parameters), endpoint)
-        rewritten = _joined(answers.with_columns(pieces["key"]))
-        table = chosen.drop("text").join(rewritten, "key", maintain_order="left")
-        documents = _documents(table, source, batch, model, prompt)
-        parts[digest(source, batch.part)[:20]] = store_part(job.store, documents, {}, {})
+    with Chat(job, Generation(model, parameters), endpoint) as chat:
+        for batch in parents:
+            chosen = batch.read(["id", "url", "text"], _chosen(batch, source, where, share, seed))
+            texts = spans.mask(chosen["text"], masking) if masking else chosen["text"]
+            cut = pl.Series([passages(text, max_characters) for text in texts], dtype=pl.List(pl.String))
+            pieces = chosen.with_columns(text=cut).explode("text").drop_nulls("text")
+            rewritten = _joined(chat.ask(pieces, prompt).with_columns(pieces["key"]))
+            table = chosen.drop("text").join(rewritten, "key", maintain_order="left")
+            documents = _documents(table, source, batch, model, prompt)
+            parts[digest(source, batch.part)[:20]] = store_part(job.store, documents, {}, {})
     stats = total(part.stats for part in parts.values())
     asked, whole = stats.get("in", 0), stats.get("kept", 0)
     check = Check(whole >= 0.9 * asked, f"{whole:,} of {asked:,} documents were rewritten whole")
     return Output(parts, stats=stats, checks={"rewritten": check})
+
+
+def _chosen(batch: Batch, source: str, where: str | None, share: float, seed: int) -> pl.Series:
+    """The keys of the documents to rewrite."""
+    if where:
+        key = f"sources.{source}.rephrase.where"
+        keys = batch.evaluate({key: f"({where}\n) IS TRUE"}).filter(pl.col(key))["key"]
+    else:
+        keys = batch.read([])["key"]
+    return keys.filter(uniform(keys, seed, "rephrase") < share)
 
 
 def passages(text: str, most: int) -> list[str]:

@@ -1,0 +1,1 @@
+"""The kinds of classifier, each with its settings, its asset and its way of scoring."""
