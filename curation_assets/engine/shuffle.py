@@ -9,7 +9,7 @@ that would take too many requests, runs are merged first. Every step skips the t
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
@@ -18,29 +18,34 @@ from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
-import xxhash
 from numpy.typing import NDArray
 
 from curation_assets.engine.asset import Node
 from curation_assets.engine.job import Job
 from curation_assets.engine.parts import Stats, total
+from curation_assets.engine.runs import (
+    Chunks,
+    Keys,
+    adjacent,
+    empty_table,
+    keys_of,
+    no_chunks,
+    read_chunks,
+    run_path,
+    write_run,
+)
 from curation_assets.resources import locations
-from curation_assets.resources.errors import DamagedError
-from curation_assets.resources.hashing import digest
+from curation_assets.resources.hashing import bytes_digest, digest
 from curation_assets.resources.locations import Location
 from curation_assets.resources.store import Store
 from curation_assets.resources.workers import Workers
 
 Result = TypeVar("Result")
-Keys = NDArray[Any]
-"""Numbers, or for a key of several columns a structured array, which NumPy orders column by column."""
 
 PARTITION_BYTES = 32 * 2**20
 """The rows that one task holds at a time. Its memory is a few times this."""
 MAX_RUNS = 128
 """The most runs that one task reads from."""
-
-_FLAT = pl.CompatLevel.oldest()  # In this layout a slice holds only its own bytes.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +57,7 @@ class Shuffled:
     by: int
     """The key is so many leading columns."""
     partition_bytes: int
-    chunks: NDArray[np.void] = field(repr=False)
+    chunks: Chunks = field(repr=False)
     stats: Stats = field(default_factory=dict)
     """The sum of the counts that the tasks gave."""
     start: Any = None
@@ -88,20 +93,17 @@ class Shuffled:
     def read(self) -> pl.DataFrame:
         """The rows, in no particular order."""
         if isinstance(self.folder, Path):
-            return pl.concat([self.schema.to_frame(), *self.scan()], rechunk=True)
+            return _joined(self.schema, list(self.scan()))
         with ThreadPoolExecutor(16) as threads:  # A bucket is slow to answer, but answers many at once.
-            return pl.concat([self.schema.to_frame(), *threads.map(self._fetch, self._requests())], rechunk=True)
+            return _joined(self.schema, list(threads.map(self._fetch, adjacent(self.chunks))))
 
     def scan(self) -> Iterator[pl.DataFrame]:
         """The rows a file at a time, for where one key may have more than fit in memory."""
-        return map(self._fetch, self._requests())
+        return map(self._fetch, adjacent(self.chunks))
 
     def delete(self) -> None:
         """Free the space, once every step that reads these rows has ended."""
-        locations.delete(map(self._path, np.unique(self.chunks["file"]).tolist()))
-
-    def _path(self, file: int) -> Location:
-        return self.folder / f"{file:016x}.run"
+        locations.delete(run_path(self.folder, file) for file in np.unique(self.chunks["file"]).tolist())
 
     def _split(self, bounds: Keys) -> list["Shuffled"]:
         """The ranges below, between and above the bounds. A chunk is listed in each range that it overlaps."""
@@ -117,30 +119,42 @@ class Shuffled:
             for piece, (start, stop) in zip(pieces, edges, strict=True)
         ]
 
-    def _requests(self) -> list[NDArray[np.void]]:
-        """The chunks, in stretches that are adjacent in one file."""
-        files, offsets, sizes = (self.chunks[name] for name in ("file", "offset", "size"))
-        apart = (files[1:] != files[:-1]) | (offsets[1:] != offsets[:-1] + sizes[:-1])
-        return np.split(self.chunks, np.flatnonzero(apart) + 1) if len(files) else []
-
-    def _fetch(self, chunks: NDArray[np.void]) -> pl.DataFrame:
-        import pyarrow as pa
-
-        path, offset, data = self._path(int(chunks["file"][0])), int(chunks["offset"][0]), memoryview(b"")
-        with suppress(FileNotFoundError):
-            data = memoryview(locations.read(path, offset, int(chunks["size"].sum())))
-        schema, batches = self.schema.to_frame().to_arrow(compat_level=_FLAT).schema, []
-        for start, size, checksum in chunks[["offset", "size", "checksum"]].tolist():
-            chunk = data[start - offset : start - offset + size]
-            if xxhash.xxh3_64_intdigest(chunk) != checksum:
-                raise DamagedError(path)
-            batches.append(pa.ipc.read_record_batch(pa.py_buffer(chunk), schema))
-        rows = pl.DataFrame(pa.Table.from_batches(batches))
+    def _fetch(self, chunks: Chunks) -> pl.DataFrame:
+        rows = read_chunks(self.folder, chunks, self.schema)
         if self.start is None and self.stop is None:
             return rows
-        keys = _keys(rows, self.by)
+        keys = keys_of(rows, self.by)
         first = 0 if self.start is None else int(np.searchsorted(keys, self.start))
         return rows[first : len(rows) if self.stop is None else int(np.searchsorted(keys, self.stop))]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _InMemory(Shuffled):
+    """The rows of a build that runs within one task, which never leave its memory."""
+
+    table: pl.DataFrame
+
+    @property
+    def rows(self) -> int:
+        return len(self.table)
+
+    def __add__(self, other: Shuffled) -> Shuffled:
+        return replace(self, table=self.table.vstack(other.read()), stats=total([self.stats, other.stats]))
+
+    def partitions(self) -> list[Shuffled]:
+        return [self] if self.rows else []
+
+    def buckets(self, job: Job, count: int, step: int = 1) -> list[Shuffled]:
+        if count <= step:
+            return [self][:count]
+        bucket = pl.first() // step
+        return [replace(self, table=self.table.filter(bucket == number)) for number in range(math.ceil(count / step))]
+
+    def read(self) -> pl.DataFrame:
+        return self.table
+
+    def scan(self) -> Iterator[pl.DataFrame]:
+        yield self.table
 
 
 def shuffle(
@@ -160,6 +174,10 @@ def shuffle(
     unique within the job. For `beside`, see `map_beside`.
     """
     empty = no_rows(job, schema, by, partition_bytes)
+    if isinstance(empty, _InMemory):
+        counts: list[Stats] = []
+        tables = list(_tables(empty.schema, function, _Group(0, tasks, beside), counts))
+        return replace(empty, table=_joined(empty.schema, tables), stats=total(counts))
     written = _in_groups(job, name, partial(_write_runs, name, empty, function), tasks, beside)
     runs = [run for some, _ in written for run in some]
     return _merged(job, replace(_of_runs(empty, runs), stats=total(stats for _, stats in written)), MAX_RUNS)
@@ -184,10 +202,9 @@ def in_one_task_if_small(job: Job, parts: int, build: Callable[[Job], Result]) -
 
 
 def no_rows(job: Job, schema: Mapping[str, Any], by: int = 1, partition_bytes: int | None = None) -> Shuffled:
-    key = _keys(pl.DataFrame(schema=schema), by).dtype
-    counts = [(name, np.int32) for name in ("run", "size", "rows")]
-    index = np.empty(0, [("file", "u8"), ("offset", "i8"), ("checksum", "u8"), *counts, ("low", key), ("high", key)])
-    return Shuffled(job.shared, pl.Schema(schema), by, partition_bytes or PARTITION_BYTES, index)
+    table = empty_table(schema)
+    empty = job.shared, table.schema, by, partition_bytes or PARTITION_BYTES, no_chunks(schema, by)
+    return _InMemory(*empty, table=table) if isinstance(job, _LocalJob) else Shuffled(*empty)
 
 
 def by_key(rows: pl.DataFrame, by: int = 1) -> pl.DataFrame:
@@ -222,6 +239,9 @@ class _Group:
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         if self.beside is None:
             yield from zip(self.tasks)
+            return
+        if len(self.tasks) == 1:
+            yield self.tasks[0], self.beside.read()
             return
         rows = by_key(self.beside.read())
         starts = np.searchsorted(rows.to_series().to_numpy(), self.first + np.arange(len(self.tasks) + 1))
@@ -262,48 +282,41 @@ def _build_alone(node: Node, identity: str, store: Store, build: Callable[[Job],
         return build(_LocalJob(node, identity, store, Workers(0), scratch, lambda *_: None))
 
 
-def _write_runs(
-    name: str, empty: Shuffled, function: Callable[..., Any], group: Iterable[tuple[Any, ...]]
-) -> tuple[list[NDArray[np.void]], Stats]:
-    runs, counts, held, size = [], [], [], 0.0
+def _tables(
+    schema: pl.Schema, function: Callable[..., Any], group: _Group, counts: list[Stats]
+) -> Iterator[pl.DataFrame]:
+    """The rows that the tasks give, in the columns of the schema. Their counts are appended to `counts`."""
     for arguments in group:
         given = function(*arguments)
         for each in [given] if isinstance(given, pl.DataFrame) else given:
             if not isinstance(each, pl.DataFrame):
                 counts.append(each)
             elif not each.is_empty():
-                held.append(pl.DataFrame([each[column].cast(dtype) for column, dtype in empty.schema.items()]))
-                size += held[-1].estimated_size()
-            if size >= empty.partition_bytes:
-                runs.append(_write_run(name, empty, held))
-                size = 0
+                yield pl.DataFrame([each.get_column(name).cast(dtype) for name, dtype in schema.items()])
+
+
+def _write_runs(name: str, empty: Shuffled, function: Callable[..., Any], group: _Group) -> tuple[list[Chunks], Stats]:
+    runs, held, counts, size = [], [], list[Stats](), 0.0
+    for table in _tables(empty.schema, function, group, counts):
+        held.append(table)
+        size += table.estimated_size()
+        if size >= empty.partition_bytes:
+            runs.append(_write_run(name, empty, held))
+            size = 0
     return [*runs, _write_run(name, empty, held)] if held else runs, total(counts)
 
 
-def _write_run(name: str, empty: Shuffled, held: list[pl.DataFrame]) -> NDArray[np.void]:
+def _write_run(name: str, empty: Shuffled, held: list[pl.DataFrame]) -> Chunks:
     """Move the held rows to a file, and return the index of its chunks."""
-    rows = pl.concat(held, rechunk=True)
+    rows = _joined(empty.schema, held)
     held.clear()
     for column in rows[:, : empty.by]:
         if column.has_nulls() or (column.dtype.is_float() and column.is_nan().any()):
             raise ValueError(f"the shuffle {name} cannot sort by {column.name}, which has a null or NaN")
-    rows = by_key(rows, empty.by)
-    (batch,) = rows.to_arrow(compat_level=_FLAT).combine_chunks().to_batches()
-    count = min(batch.nbytes * MAX_RUNS // empty.partition_bytes + 1, len(rows))
-    edges, keys = np.arange(count + 1) * len(rows) // count, _keys(rows, empty.by)
-    pieces = [batch[start:end].serialize() for start, end in pairwise(edges.tolist())]
-
-    index = np.zeros(count, empty.chunks.dtype)
-    index["low"], index["high"], index["rows"] = keys[edges[:-1]], keys[edges[1:] - 1], np.diff(edges)
-    index["size"], index["checksum"] = list(map(len, pieces)), list(map(xxhash.xxh3_64_intdigest, pieces))
-    index["offset"] = np.cumsum(index["size"]) - index["size"]
-    # The file is named by its content, so a task that runs twice cannot spoil what the other attempt wrote.
-    index["file"] = file = xxhash.xxh3_64_intdigest(name.encode() + index["checksum"].tobytes())
-    locations.write(empty._path(file), b"".join(pieces))
-    return index
+    return write_run(empty.folder, name, by_key(rows, empty.by), empty.by, empty.partition_bytes // MAX_RUNS)
 
 
-def _of_runs(like: Shuffled, runs: Sequence[NDArray[np.void]]) -> Shuffled:
+def _of_runs(like: Shuffled, runs: Sequence[Chunks]) -> Shuffled:
     chunks = np.concatenate([like.chunks[:0], *runs])
     chunks["run"] = np.repeat(np.arange(len(runs)), [len(run) for run in runs])
     return replace(like, chunks=chunks)
@@ -315,7 +328,7 @@ def _merged(job: Job, rows: Shuffled, most: int, *, delete: bool = True) -> Shuf
         step = min(math.ceil(count / most), MAX_RUNS)
         together = np.split(rows.chunks, np.flatnonzero(np.diff(rows.chunks["run"] // step)) + 1)
         merges = [list(_merges(replace(rows, chunks=chunks))) for chunks in together]
-        name = f"merge-{step}-{xxhash.xxh3_64_hexdigest(rows.chunks['file'].tobytes())}"
+        name = f"merge-{step}-{bytes_digest(rows.chunks['file'].tobytes())}"
         write = partial(_write_runs, name, _of_runs(rows, []), Shuffled.read)
         written = iter(_in_groups(job, name, write, [task for some in merges for task in some], None))
         runs = [np.concatenate([rows.chunks[:0], *(run for _ in some for run in next(written)[0])]) for some in merges]
@@ -333,5 +346,5 @@ def _merges(runs: Shuffled) -> Iterator[Shuffled]:
             yield replace(partition, chunks=chunks)
 
 
-def _keys(rows: pl.DataFrame, by: int) -> Keys:
-    return rows.to_series().to_numpy() if by == 1 else rows[:, :by].to_numpy(structured=True)
+def _joined(schema: pl.Schema, tables: list[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(tables, rechunk=True) if tables else empty_table(schema)

@@ -23,6 +23,9 @@ from curation_assets.engine.shuffle import (
     map_beside,
     shuffle,
 )
+from curation_assets.resources import locations
+from curation_assets.resources.locations import Location
+from curation_assets.resources.records import read_sealed, seal
 from curation_assets.resources.store import Store
 from curation_assets.stages.dedup.scope import Against, NumberedBatch, number_documents
 from curation_assets.text.edits import edit_column
@@ -59,18 +62,29 @@ def cut_repeats(job: Job, documents: list[Batch], against: Against, repeats: Rep
 
 def _cut_repeats(documents: list[Batch], against: Against, repeats: Repeats, job: Job) -> Output:
     parts = number_documents(job, against, documents)
-    counts = shuffle(job, "counts", partial(_count, repeats.units), parts, _COUNTS)
-    frequent = shuffle(job, "frequent", partial(_frequent, repeats), counts.partitions(), _FREQUENT)
+    # Lines are hashed by Polars, so a build that is resumed under another version of it must start again.
+    step, saved = f"polars-{pl.__version__}", job.shared / f"units-{pl.__version__}"
+    counts = shuffle(job, f"{step}-counts", partial(_count, saved, repeats.units), parts, _COUNTS)
+    frequent = shuffle(job, f"{step}-frequent", partial(_frequent, repeats), counts.partitions(), _FREQUENT)
     counts.delete()
-    edits = list(filter(None, map_beside(job, "cuts", partial(_cut, job.store, repeats), parts, frequent)))
+    cut = partial(_cut, job.store, saved, repeats)
+    edits = list(filter(None, map_beside(job, f"{step}-cuts", cut, parts, frequent)))
     named = {batch.part: part for batch, part in zip(documents, edits, strict=True)}
     return Output(named, stats=total(part.stats for part in edits))
 
 
-def _count(units: Units, part: NumberedBatch) -> pl.DataFrame:
+def _texts(part: NumberedBatch) -> pl.DataFrame:
+    return by_key(part.read("text").select("document", "key", "text"))
+
+
+def _count(saved: Location, units: Units, part: NumberedBatch) -> pl.DataFrame:
     """For each distinct unit of a part, the first `document` that holds it, and the `count` of those that do."""
-    documents = by_key(part.read("text").select("document", "text"))
-    found = by_key(units.find(documents["text"]).select("hash", "row").drop_nulls())
+    documents = _texts(part)
+    found = units.find(documents["text"])
+    # Lines are small enough to be saved for the cutting. Windows of words are quicker to find again.
+    if part.droppable and found.estimated_size() < documents.estimated_size():
+        locations.write(saved / str(part.index), seal(found.write_ipc(None).getvalue()))
+    found = by_key(found.select("hash", "row").drop_nulls())
     hashes, rows = found["hash"].to_numpy(), found["row"].to_numpy()
     starts, sizes = groups(hashes)
     # Only a unit that recurs in this part can recur within one document. Each occurrence of such a unit is packed
@@ -97,15 +111,15 @@ def _frequent(repeats: Repeats, partition: Shuffled) -> pl.DataFrame:
     return verdicts.filter(np.repeat(frequent, sizes) & (ids >= DROPPABLE))
 
 
-def _cut(store: Store, repeats: Repeats, part: NumberedBatch, frequent: pl.DataFrame) -> Part | None:
+def _cut(store: Store, saved: Location, repeats: Repeats, part: NumberedBatch, frequent: pl.DataFrame) -> Part | None:
     if not part.droppable:
         return None
     if frequent.is_empty() and not repeats.within_documents:
         documents = part.batch.read([]).with_columns(text=pl.lit(None, pl.String))
         cuts = pl.DataFrame(schema=dict.fromkeys(["row", "start", "end"], pl.UInt32))
     else:
-        documents = part.read("text")
-        units = repeats.units.find(documents["text"])
+        documents, found = _texts(part), read_sealed(saved / str(part.index))
+        units = pl.read_ipc(found) if found else repeats.units.find(documents["text"])
         keepers = units.select("hash").join(frequent, "hash", how="left", maintain_order="left")["keeper"]
         unwanted = (keepers != documents["document"].gather(units["row"])).fill_null(False).to_numpy()
         if repeats.within_documents:
