@@ -37,9 +37,13 @@ def entries(lines: pl.Series) -> pl.Series:
     hosts = hosts.filter(hosts.str.contains(".", literal=True) & ~hosts.is_in(["0.0.0.0", "localhost.localdomain"]))
     names = pl.concat([names.filter(~is_hosts_line & (names != "")), hosts])
     is_plain = names.str.contains(f"^{_HOST}$") & ~names.str.starts_with("www.")
+    return pl.concat(["." + names.filter(is_plain), entry_of_each(names.filter(~is_plain))])
 
+
+def entry_of_each(names: pl.Series) -> pl.Series:
+    """The entry for each domain or URL, in their order, or null."""
     name = pl.col("name")
-    others = names.filter(~is_plain).str.strip_chars(" \t\"'").str.replace(r"^\|\|([^/^]+)\^$|^\*(\..*)", "$1$2")
+    others = names.str.to_lowercase().str.strip_chars(" \t\"'").str.replace(r"^\|\|([^/^]+)\^$|^\*(\..*)", "$1$2")
     spelt = pl.DataFrame({"name": others, "url": normalise_urls(others.str.strip_chars_start("."))})
     url = pl.col("url").str.to_lowercase()
     respelt = spelt.select(
@@ -52,7 +56,7 @@ def entries(lines: pl.Series) -> pl.Series:
         .then(url)
         .otherwise("." + url)
     )
-    return pl.concat(["." + names.filter(is_plain), respelt.to_series()])
+    return respelt.to_series()
 
 
 def read_lines(file: SourceFile) -> Iterator[pl.Series]:

@@ -1,146 +1,169 @@
-"""Erasing taken-down text from the store. Versions stay readable, with an empty text in its place."""
+"""Erasing taken-down text from the store: first a list of what will go, and then, if that is confirmed, the work."""
 
-import shutil
-from collections import defaultdict
+import os
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
 
 import polars as pl
 
-from curation_assets.engine.artifact import Artifact, Part
+from curation_assets.engine.artifact import Artifact
+from curation_assets.engine.layout import Layout
 from curation_assets.engine.maintenance import find_garbage, scrub
+from curation_assets.engine.pipeline import Pipeline
+from curation_assets.engine.versions import Version
 from curation_assets.models.language_model import erase_answers
-from curation_assets.resources.store import Store, Table
+from curation_assets.resources import locations
+from curation_assets.resources.errors import DamagedError
+from curation_assets.resources.hashing import digest
+from curation_assets.resources.store import Store
+from curation_assets.resources.vault import COPIES
 from curation_assets.resources.workers import Workers
-from curation_assets.takedowns import takedown_list
+from curation_assets.takedowns.blanking import blank_labels, blank_part, blank_tables, has_unused_rows, notice
+from curation_assets.takedowns.entries import Takedown
 from curation_assets.takedowns.holdings import Holdings
-from curation_assets.takedowns.quotations import erase_labelled
-from curation_assets.takedowns.sketches import SKETCHES
+from curation_assets.takedowns.lookup import all_read, look_up_in_store, readable_batches
+from curation_assets.takedowns.matching import Matcher
+from curation_assets.takedowns.settings import in_recipe
+from curation_assets.takedowns.sketches import marks, new_sketches
+from curation_assets.takedowns.takedown_list import ADDED, TakedownList
 
-_TOKENS = "token_ids"
 _SHARDS = "shards"
-_NOTICE = "These files held text that was taken down, and `curate gc --purge` erased them.\n"
 
 
 @dataclass(frozen=True)
-class Purged:
+class Purge:
+    """What a purge erases, or would erase."""
+
     documents: int
-    versions: list[str]
-    """Those whose corpus held one, and which have lost their shards."""
     names: list[str]
     """Each document's URL, or else its id."""
+    versions: list[str]
+    """Those whose corpus holds one of the documents. They lose their shards."""
+    tags: list[str]
+    """The tags of those versions."""
+    deleted_versions: list[str]
+    """Untagged versions that are too damaged to be searched, and so are deleted whole."""
+    unsearched_tags: list[str]
+    """Tagged versions that are so damaged. They stay, and may still hold the text."""
+    erased: bool = False
 
 
-def purge(store: Store, workers: Workers) -> Purged:
-    """Call it under the store's lock. If it is interrupted, calling it again finishes the work."""
-    takedowns = takedown_list.stored(store)
-    if not takedowns:
-        return Purged(0, [], [])
-    holdings = Holdings(store, workers, takedowns)
-    held = holdings.stored()
-    # First, so that a blank text is never mistaken for an innocent one.
-    copies = held.filter(pl.col("extracted_bytes") > 0).select(
-        "takedown", text_hash="extracted_hash", passage=False, shingles=0, sample=[]
+def purge(
+    project: Pipeline, confirm: bool | Callable[[Purge], bool], erase_excerpts: Callable[[Store, list[str]], None]
+) -> Purge:
+    """Erase if `confirm` is true, or says so on seeing the list. After an interruption, a second call finishes it.
+
+    `erase_excerpts` takes the documents, by name, out of the history of runs.
+    """
+    store = project.store
+    with project.workers() as workers, store.locked():
+        listed, of_recipe = TakedownList.load(store), in_recipe(project.recipe_file)
+        matcher = listed.matcher(of_recipe)
+        if not matcher:
+            return Purge(0, [], [], [], [], [])
+        matcher = look_up_in_store(store, workers, matcher, project.versions.current())
+        holdings = Holdings(workers, matcher, all_read(store), lenient=True)
+        plan = _plan(project, holdings)
+        # An entry that has never matched anything stays unerased, so that a mistyped one can still be lifted.
+        unmatched = set(matcher.unmatched)
+        matched = {entry for entry in [*listed.entries, *of_recipe] if str(entry) not in unmatched}
+        erased = {entry for entry in listed.entries if entry.erased}
+        is_done = not plan.documents and matched <= erased and not listed.is_purging
+        if not matched or is_done or not (confirm(plan) if callable(confirm) else confirm):
+            return plan
+
+        find_garbage(store)  # If it is not known what a tagged version needs, this stops before anything is erased.
+        listed = _begin(listed, of_recipe, matched, _to_remember(matcher, holdings.documents()))
+        # Answers and excerpts go first, while it is still known which documents had text.
+        names = [*plan.names, *(entry.value for entry in matched - erased if entry.kind == "id")]
+        erase_answers(store, names)
+        erase_excerpts(store, plan.names)
+        for name in plan.deleted_versions:
+            store.vault.delete(f"versions/{name}")
+        _blank_versions(project, workers, holdings, plan)
+        _scrub(project)
+        replace(listed, erasure=digest(listed.erasure, sorted(map(str, matched))), is_purging=False).save()
+    return replace(plan, erased=True)
+
+
+def _begin(
+    listed: TakedownList, of_recipe: list[Takedown], matched: set[Takedown], sketches: pl.DataFrame
+) -> TakedownList:
+    """Mark the entries as erased. Their sketches can never be made again, so all become part of their entries."""
+    listed = listed.add(of_recipe, new_sketches(sketches, listed.sketches()), "from the recipe")
+    entries = [replace(entry, erased=entry.erased or entry in matched) for entry in listed.entries]
+    return replace(listed, entries=entries, tables=dict.fromkeys(listed.tables, ADDED), is_purging=True).save()
+
+
+def _plan(project: Pipeline, holdings: Holdings) -> Purge:
+    held, tags = holdings.documents().filter("has_text"), project.versions.tags()
+    versions = project.versions.all()
+    holders = [version.id for version in versions if holdings.in_corpus(version)["has_text"].any()]
+    damaged = [version.id for version in versions if not holdings.searched_all_of(version)]
+    return Purge(
+        documents=held.n_unique(["key", "extracted_hash"]) if len(held) else 0,
+        names=held["url"].fill_null(held["id"]).unique().sort().to_list(),
+        versions=holders,
+        tags=[tag for tag, name in tags.items() if name in holders],
+        deleted_versions=[name for name in damaged if name not in tags.values()],
+        unsearched_tags=[tag for tag, name in tags.items() if name in damaged],
     )
-    copies = copies.join(holdings.sketches, ["takedown", "text_hash"], how="anti").cast(SKETCHES)
-    takedown_list.add_sketches(store, "erased", pl.concat([holdings.sketches, copies]))
-    takedown_list.save(store, (replace(takedown, erased=True) for takedown in takedowns))
-
-    holders = [version for version in holdings.versions if len(holdings.in_corpus(version))]
-    for version in holders:
-        for artifact in version.artifacts(_SHARDS):
-            _replace_folder(artifact)
-    erase_labelled(store, held)
-    names = held["url"].fill_null(held["id"]).unique().sort().to_list()
-    erase_answers(store, names)
-    _erase_parts(store, holdings)
-    scrub(store, find_garbage(store, keep_versions=True))
-    return Purged(held["key"].n_unique(), [version.id for version in holders], names)
 
 
-def _replace_folder(artifact: Artifact) -> None:
-    store, manifest = artifact.store, artifact.manifest
-    if manifest.folder is None:
-        return
-    with store.scratch() as scratch:
-        (scratch / "ERASED.txt").write_text(_NOTICE)
-        notice = store.publish(scratch, "erased")
-    Artifact.mark_damaged(store, manifest.address)
-    if manifest.folder.name != notice.name:
-        shutil.rmtree(artifact.folder, ignore_errors=True)
-        Artifact.save(store, replace(manifest, folder=notice))
+def _to_remember(matcher: Matcher, held: pl.DataFrame) -> pl.DataFrame:
+    """The sketches, and the hash of each near copy too, so that its blank text is never taken for an innocent one."""
+    copies = held.filter("has_text")
+    return matcher.knowing(marks(copies["takedown"], copies["extracted_hash"])).sketches
 
 
-def _erase_parts(store: Store, holdings: Holdings) -> set[Path]:
-    """Rewrite tables under their old digests, so that nothing is computed again. Returns the files replaced."""
-    artifacts: dict[str, Artifact] = {}
-    erased: defaultdict[str, dict[str, list[int]]] = defaultdict(dict)
-    for version in holdings.versions:
-        layouts = version.layouts.values()
-        batches = (batch for layout in layouts for batch in version.batches(layout.select(dropped=True)))
-        keys = {batch.part: holdings.in_part(batch)["key"].to_list() for batch in batches}
+def _blank_versions(project: Pipeline, workers: Workers, holdings: Holdings, plan: Purge) -> None:
+    """Each source's `documents` goes last, since after a kill its texts tell what is still to be erased."""
+    work: dict[str, tuple[Version, Artifact]] = {}
+    for version in project.versions.all():
         for node, address in version.addresses.items():
-            artifacts[address] = artifacts.get(address) or replace(
-                Artifact.find(store, address) or version.artifact(*node)
-            )
-            for name in artifacts[address].parts.keys() & keys.keys():
-                erased[name][address] = keys[name]
-
-    changed: defaultdict[str, dict[str, Part]] = defaultdict(dict)
-    replaced: set[Path] = set()
-    for name, keys in erased.items():
-        parts = {address: artifacts[address].parts[name] for address in keys}
-        segments = _without_unused_tokens(store, [(part, keys[address]) for address, part in parts.items()])
-        for address, part in parts.items():
-            if (tables := _blanked(store, part, keys[address], segments)) != part.tables:
-                changed[address][name] = replace(part, tables=tables)
-                replaced |= set(map(store.path, part.tables.values()))
-    for address, parts in changed.items():
-        Artifact.save(store, artifacts[address].manifest, {**artifacts[address].parts, **parts})
-    return replaced
+            with suppress(DamagedError):
+                work.setdefault(address, (version, version.artifact(*node)))
+    holders = [version for version in project.versions.all() if version.id in plan.versions]
+    shards = {address for version in holders for node, address in version.addresses.items() if node.asset == _SHARDS}
+    keys = {version.id: _keys_by_part(version, holdings) for version in project.versions.all()}
+    held = holdings.documents()
+    for version, artifact in sorted(work.values(), key=lambda pair: pair[1].manifest.asset.endswith("/documents")):
+        with suppress(DamagedError):
+            _blank_artifact(workers, artifact, keys[version.id], held, artifact.manifest.address in shards)
 
 
-def _is_wording(column: str) -> bool:
-    return column in ("text", "fields", _TOKENS) or column.endswith("_edits")
+def _keys_by_part(version: Version, holdings: Holdings) -> dict[str, list[int]]:
+    batches = readable_batches(version, partial(Layout.select, dropped=True))
+    return {batch.part: holdings.in_part(batch)["key"].to_list() for batch in batches}
 
 
-def _token_segments(part: Part) -> list[Table]:
-    return [table for label, table in part.tables.items() if label.startswith(f"{_TOKENS}:")]
-
-
-def _without_unused_tokens(store: Store, parts: list[tuple[Part, list[int]]]) -> dict[str, Table]:
-    """New segments by old checksum. Tokens that no version uses go too: their text may have left the input."""
-    segments = {table.checksum: table for part, _ in parts for table in _token_segments(part)}
-    if not segments:
-        return {}
-    used = pl.concat(
-        store.read(part.tables["rows"], ["key", _TOKENS]).filter(~pl.col("key").is_in(erased))
-        for part, erased in parts
-        if _token_segments(part)
-    ).unique()
-    return {
-        checksum: store.put(store.read(table).join(own, "key", how="semi", maintain_order="left"), compress=False)
-        for checksum, table in segments.items()
-        if len(own := used.filter(pl.col(_TOKENS) == checksum)) < table.rows
+def _blank_artifact(
+    workers: Workers, artifact: Artifact, keys: dict[str, list[int]], held: pl.DataFrame, is_shards: bool
+) -> None:
+    store, manifest = artifact.store, artifact.manifest
+    manifest = replace(manifest, folder=notice(store) if is_shards else blank_labels(artifact, held))
+    if every_key := [key for own in keys.values() for key in own]:
+        manifest = replace(manifest, tables=blank_tables(artifact, every_key))
+    tasks = {
+        name: (part, keys[name])
+        for name, part in artifact.parts.items()
+        if name in keys and (keys[name] or has_unused_rows(part))
     }
+    names = list(tasks)
+    blanked = {names[place]: part for place, part in workers.map(partial(blank_part, store), list(tasks.values()))}
+    changed = {name: part for name, part in blanked.items() if part.tables != tasks[name][0].tables}
+    if changed or manifest != artifact.manifest:
+        saved = Artifact.save(store, manifest, {**artifact.parts, **changed} if changed else None)
+        if store.record_path(f"{COPIES}/manifests/{manifest.address}").exists():
+            saved.keep_twice()
 
 
-def _blanked(store: Store, part: Part, erased: list[int], segments: dict[str, Table]) -> dict[str, Table]:
-    """The part's tables without the documents' texts, fields, edits and tokens."""
-    moved = any(table.checksum in segments for table in _token_segments(part))
-    if "rows" not in part.tables or not (erased or moved):
-        return part.tables
-    is_erased, rows = pl.col("key").is_in(erased), store.read(part.tables["rows"])
-    tables = dict(part.tables)
-    if "text" in tables:
-        blank = pl.when(is_erased & pl.col("text").is_not_null()).then(pl.lit("")).otherwise("text")
-        tables["text"] = store.put(store.read(tables["text"]).with_columns(text=blank))
-    if wording := list(filter(_is_wording, rows.columns)):
-        rows = rows.with_columns(pl.when(~is_erased).then(name).alias(name) for name in wording)
-        if moved:
-            rows = rows.with_columns(pl.col(_TOKENS).replace({old: new.checksum for old, new in segments.items()}))
-        # A measurer's own segments are let go, since they still describe the old text.
-        tables = {label: table for label, table in tables.items() if ":" not in label} | {"rows": store.put(rows)}
-        for table in (segments.get(old.checksum, old) for old in _token_segments(part)):
-            tables[f"{_TOKENS}:{table.checksum}"] = table
-    return tables
+def _scrub(project: Pipeline) -> None:
+    """Delete all that no version refers to: the old tables, the tasks that made them, and unfinished runs."""
+    store = project.store
+    if not store.is_remote:
+        os.sync()  # The old tables must not go before the new ones are on the disk.
+    scrub(store, find_garbage(store, keep_versions=True))
+    locations.delete_folder(store.local_home / "scratch")

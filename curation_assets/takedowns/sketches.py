@@ -1,5 +1,7 @@
 """Recognising a text and its near copies without keeping the text: by its smallest 5-gram hashes."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 
@@ -45,6 +47,23 @@ def sketch(takedowns: pl.Series, texts: pl.Series, *, passage: bool = False) -> 
     )
 
 
+def marks(takedowns: Iterable[str], hashes: pl.Series | None = None) -> pl.DataFrame:
+    """Rows without a sample. Each records that its takedown has matched a document, and with a hash, which text."""
+    rows = pl.DataFrame({"takedown": list(takedowns)}, {"takedown": pl.String})
+    text_hash = pl.lit(0) if hashes is None else hashes
+    return rows.with_columns(text_hash=text_hash, passage=False, shingles=0, sample=[]).cast(SKETCHES).unique()
+
+
+def distinct(sketches: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """One table in a fixed order, with the fullest row for each takedown and text."""
+    table = pl.concat([SKETCHES.to_frame(), *sketches]).sort("takedown", "text_hash", "passage", "shingles")
+    return table.unique(["takedown", "text_hash", "passage"], keep="last", maintain_order=True)
+
+
+def new_sketches(sketches: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+    return sketches.join(known, ["takedown", "text_hash", "passage"], "anti", maintain_order="left")
+
+
 class SketchIndex:
     """Sketches, made ready for many searches.
 
@@ -81,8 +100,3 @@ class SketchIndex:
             search(_COMPARISON, self._buckets.for_new_queries(), self._sets, queries, matches, keys)
         rows = np.flatnonzero(matches.originals >= 0)
         return pl.DataFrame({"row": rows, "takedown": self._takedowns.gather(matches.originals[rows])})
-
-
-def resembling(texts: pl.Series, sketches: pl.DataFrame) -> pl.DataFrame:
-    """One search. For many, keep a `SketchIndex`."""
-    return SketchIndex(sketches).resembling(texts)

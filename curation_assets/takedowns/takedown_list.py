@@ -1,169 +1,134 @@
-"""The store's own list of takedowns, which holds for every recipe, and the documents that fall under it."""
+"""The store's own list of takedowns, which holds for every recipe. No run can rebuild it, so it lies in the vault."""
 
-import io
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Literal
+import logging
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 
 import polars as pl
 
-from curation_assets.io import blocklists
-from curation_assets.io.examples import read_texts
-from curation_assets.io.listing import list_files
-from curation_assets.resources.errors import CurateError, RecipeError
-from curation_assets.resources.hashing import digest
+from curation_assets.engine.versions import Versions
+from curation_assets.resources.errors import CurateError, DamagedError
+from curation_assets.resources.hashing import digest, table_digest
 from curation_assets.resources.store import Store
-from curation_assets.takedowns.sketches import SKETCHES, resembling
-from curation_assets.text.hashes import text_hashes
-from curation_assets.text.urls import normalise_urls
+from curation_assets.resources.vault import COPIES, LostError
+from curation_assets.takedowns.entries import Takedown
+from curation_assets.takedowns.matching import Matcher
+from curation_assets.takedowns.sketches import distinct
 
-Kind = Literal["url", "domain", "id", "text"]
+ASSET = "takedowns"
+"""The key of the asset that applies the list to a version."""
+ADDED = "added"
+"""The origin of the sketches that were made as an entry was added or purged. They are part of the entry."""
 
-NAMES = ("source", "id", "url")
-"""The columns by which a takedown names a document."""
-MATCHED = (*NAMES, "extracted_text", "extracted_hash")
-"""Those by which its copies are found as well. An erased document has no text, but still has its hash."""
-
-_LIST = "takedowns/list"
-_MIN_TEXT_BYTES = 30
+_LIST, _SKETCHES = "takedowns/list", "takedowns/sketches"
 
 
-@dataclass(frozen=True, order=True)
-class Takedown:
-    kind: Kind
-    value: str
-    """In one spelling; of a text, only its digest."""
-    text: str = field(default="", compare=False, repr=False)
-    """Known only until the takedown is in the store."""
-    added: str = field(default="", compare=False)
-    note: str = field(default="", compare=False)
-    erased: bool = field(default=False, compare=False)
+@dataclass(frozen=True)
+class TakedownList:
+    """The methods that return a list have saved it, and need the store's lock."""
 
-    def __str__(self) -> str:
-        return f"{self.kind} {self.value.removeprefix('.') if self.kind == 'domain' else self.value}"
+    store: Store
+    entries: list[Takedown] = field(default_factory=list)
+    tables: dict[str, str] = field(default_factory=dict)
+    """The origin of each table of sketches: ADDED, or the digest of the inputs in which a run found them."""
+    epoch: str = ""
+    """This changes whenever the list loses an entry, so that a run stores the recipe's entries again."""
+    erasure: str = ""
+    """This changes as each purge ends."""
+    is_purging: bool = False
+    """A purge has begun, and has not ended."""
+    recovered: pl.DataFrame | None = None
+    """If the list was lost, the sketches that versions still had."""
 
+    @classmethod
+    def load(cls, store: Store) -> "TakedownList":
+        if (record := store.vault.get(_LIST)) is None:
+            return _recover(store)
+        return cls(store, **record | {"entries": [Takedown(**entry) for entry in record["entries"]]})
 
-def parse(kind: Kind, given: Iterable[str], key: str | None = None) -> list[Takedown]:
-    """Takedowns from what a user wrote. `key` is the recipe key to blame."""
-    values = pl.Series([value.strip() for value in given], dtype=pl.String)
-    if values.is_empty():
-        return []
-    if kind == "text":
-        if (values.str.len_bytes() < _MIN_TEXT_BYTES).any():
-            raise RecipeError("a text to take down must be a sentence at least; name a shorter one by its id", key)
-        return [Takedown(kind, digest(text.split())[:16], text) for text in values]
-    if kind == "id":
-        return [Takedown(kind, value) for value in values]
-    if (spelt := blocklists.entries(values)).has_nulls() or len(spelt) != len(values):
-        wrong = next(value for value in values if len(blocklists.entries(pl.Series([value])).drop_nulls()) != 1)
-        raise RecipeError(f"'{wrong}' is not a {'URL' if kind == 'url' else 'domain'}", key)
-    return [Takedown(kind, value) for value in (normalise_urls(values) if kind == "url" else spelt)]
+    def sketches(self, tables: Iterable[str] | None = None) -> pl.DataFrame:
+        """From all tables, or from those named."""
+        found = [] if self.recovered is None else [self.recovered]
+        for name in self.tables if tables is None else tables:
+            if (table := self.store.vault.table(f"{_SKETCHES}/{name}")) is None:
+                raise CurateError(
+                    f"{self.store.home}/{_SKETCHES}/{name}.table and its twin below {COPIES}/ are missing, so copies "
+                    f"of taken-down documents would go unnoticed. Restore one from a backup, or delete {_LIST}.json "
+                    "and its twin to recover the list from the current version"
+                )
+            found.append(table)
+        return distinct(found)
 
+    def matcher(self, more: Iterable[Takedown] = ()) -> Matcher:
+        """For all entries, and for more that may not be on the list."""
+        return Matcher(list(dict.fromkeys([*self.entries, *more])), [self.sketches()])
 
-def read_files(kind: Kind, path: str, base: Path, key: str | None = None) -> list[str]:
-    """One entry from each line, or one text from each file or record."""
-    files = [file for snapshot in list_files(path, base).values() for file in snapshot]
-    if not files:
-        raise RecipeError(f"no file matches {path[:200]} (to give entries directly, write a list)", key)
-    if kind == "text":
-        return [text for file in files for text in read_texts(file.location)]
-    lines = (line.strip() for file in files for chunk in blocklists.read_lines(file) for line in chunk)
-    return [line for line in lines if line and not line.startswith("# ")]
+    def pending(self, entries: Iterable[Takedown]) -> list[Takedown]:
+        return sorted(set(entries) - set(self.entries))
 
+    def add(self, entries: Iterable[Takedown], sketches: pl.DataFrame, note: str = "") -> "TakedownList":
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        new = [replace(entry, text="", added=now, note=note) for entry in self.pending(entries)]
+        return replace(self, entries=[*self.entries, *new]).remember(ADDED, sketches)
 
-def stored(store: Store) -> list[Takedown]:
-    rows = store.record(_LIST)
-    if rows is None and store.record_path(_LIST).exists():
-        raise _damaged(store.record_path(_LIST))
-    return [Takedown(**row) for row in rows or ()]
+    def remember(self, origin: str, sketches: pl.DataFrame) -> "TakedownList":
+        return replace(self, tables=self.tables | self._put(origin, sketches)).save()
 
+    def lift(self, entries: Collection[Takedown]) -> "TakedownList":
+        """Their sketches go too, so that an id which is entered again names the document that it names then."""
+        staying = [entry for entry in self.entries if entry not in entries]
+        kept = pl.col("takedown").is_in(pl.Series(map(str, staying), dtype=pl.String).implode())
+        before, tables = self.save(), {}
+        for name, origin in before.tables.items():
+            tables |= self._put(origin, before.sketches([name]).filter(kept))
+        after = replace(before, entries=staying, tables=tables, epoch=digest(self.epoch, sorted(map(str, entries))))
+        after.save()
+        for name in before.tables.keys() - tables.keys():
+            self.store.vault.delete(f"{_SKETCHES}/{name}")
+        return after
 
-def save(store: Store, takedowns: Iterable[Takedown]) -> None:
-    store.put_record(_LIST, [{**vars(takedown), "text": ""} for takedown in takedowns])
+    def save(self) -> "TakedownList":
+        tables = self.tables if self.recovered is None else self.tables | self._put(ADDED, self.recovered)
+        entries = [{name: value for name, value in vars(entry).items() if name != "text"} for entry in self.entries]
+        state = {"epoch": self.epoch, "erasure": self.erasure, "is_purging": self.is_purging}
+        self.store.vault.put(_LIST, {"entries": entries, "tables": tables, **state})
+        return replace(self, tables=tables, recovered=None)
 
-
-def sketch_files(store: Store) -> dict[str, Path]:
-    return {path.stem: path for path in sorted((store.home / "takedowns").glob("*.parquet"))}
-
-
-def read_sketches(paths: Iterable[Path], takedowns: Iterable[Takedown] | None = None) -> pl.DataFrame:
-    """All sketches in these files, or those of some takedowns."""
-    tables = [SKETCHES.to_frame()]
-    for path in paths:
-        try:
-            tables.append(pl.read_parquet(path.read_bytes()))
-        except pl.exceptions.PolarsError:
-            raise _damaged(path) from None
-    sketches = distinct(tables)
-    return sketches if takedowns is None else sketches.filter(pl.col("takedown").is_in(list(map(str, takedowns))))
-
-
-def distinct(sketches: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    table = pl.concat([SKETCHES.to_frame(), *sketches])
-    return table.sort("takedown", "text_hash", "passage", "shingles").unique(
-        ["takedown", "text_hash", "passage"], keep="last", maintain_order=True
-    )
-
-
-def add_sketches(store: Store, name: str, sketches: pl.DataFrame) -> None:
-    path, buffer = store.home / "takedowns" / f"{name}.parquet", io.BytesIO()
-    if not sketches.is_empty():
-        distinct([read_sketches([path] if path.exists() else []), sketches]).write_parquet(buffer)
-        store.write(path, buffer.getbuffer())
-
-
-def _damaged(path: Path) -> CurateError:
-    return CurateError(f"{path} is damaged, and no run can rebuild it: restore it, or delete it and list them anew")
-
-
-def named(documents: pl.DataFrame, takedowns: Sequence[Takedown]) -> pl.DataFrame:
-    """Each `row` that a `takedown` names, and how (`match`). An id may be tied to its source, as in `web:17`."""
-    wanted = pl.DataFrame(
-        [(each.kind, each.value, str(each)) for each in takedowns],
-        dict.fromkeys(["match", "value", "takedown"], pl.String),
-        orient="row",
-    )
-    rows = documents.with_row_index("row")
-    names = [
-        rows.select("row", value=name, match=pl.lit("id")) for name in ("id", pl.col("source") + ":" + pl.col("id"))
-    ]
-    if "url" in wanted["match"]:
-        names.append(rows.select("row", value=normalise_urls(documents["url"]), match=pl.lit("url")))
-    if "domain" in wanted["match"]:
-        names.append(blocklists.covering_entries(documents["url"]).select("row", value="entry", match=pl.lit("domain")))
-    return pl.concat(names).join(wanted, ["match", "value"]).select(pl.col("row").cast(pl.Int64), "takedown", "match")
-
-
-def matches(documents: pl.DataFrame, takedowns: Sequence[Takedown], sketches: pl.DataFrame) -> pl.DataFrame:
-    """For each document (see MATCHED), the `takedown` that it falls under and its `match`, or nulls."""
-    rows = documents.select(pl.int_range(pl.len()).alias("row"), text="extracted_text", text_hash="extracted_hash")
-    found = named(documents, takedowns)
-    if not sketches.is_empty():
-        others = rows.join(found, "row", how="anti")
-        near = resembling(others["text"], sketches)
-        copies = pl.concat(
-            [
-                others.join(sketches, "text_hash").select("row", "takedown"),
-                near.with_columns(row=others["row"][near["row"]]),
-            ]
-        )
-        is_text = pl.col("takedown").str.starts_with("text ")
-        found = pl.concat(
-            [found, copies.with_columns(match=pl.when(is_text).then(pl.lit("text")).otherwise(pl.lit("duplicate")))]
-        )
-    first = found.sort("row", "takedown").unique("row", keep="first")
-    return rows.select("row").join(first, "row", how="left", maintain_order="left").drop("row")
+    def _put(self, origin: str, sketches: pl.DataFrame) -> dict[str, str]:
+        if sketches.is_empty():
+            return {}
+        name = digest(origin, table_digest(sketches))
+        self.store.vault.put_table(f"{_SKETCHES}/{name}", sketches)
+        return {name: origin}
 
 
 def withhold(documents: pl.DataFrame, store: Store) -> pl.DataFrame:
-    """Documents as read, less the text and fields of those that were erased from the store."""
-    erased = [takedown for takedown in stored(store) if takedown.erased]
-    if not erased or documents.is_empty():
-        return documents
-    hashed = documents.with_columns(extracted_text="text", extracted_hash=text_hashes(documents["text"]))
-    is_erased = matches(hashed, erased, read_sketches(sketch_files(store).values(), erased))["takedown"].is_not_null()
-    instead = {"text": None, "fields": None, "stage": "takedown", "reason": "erased"}
-    return documents.with_columns(
-        pl.when(is_erased).then(pl.lit(value, pl.String)).otherwise(name).alias(name) for name, value in instead.items()
+    from curation_assets.takedowns.erasure import Erasure
+
+    return Erasure.of(store).withhold(documents)
+
+
+def _recover(store: Store) -> TakedownList:
+    """A list is never deleted, only emptied. So if there is none, any trace of a takedown means that it was lost."""
+    names: set[str] = set()
+    sketches = [store.vault.table(name) for name in store.vault.names(_SKETCHES)]
+    with suppress(LostError):
+        states = Versions(store).states()
+        for name in {name for state in states for name in (state.current, state.latest) if name}:
+            with suppress(DamagedError, LostError):
+                for applied in Versions(store).get(name).artifacts(ASSET):
+                    names |= {str(Takedown(*row)) for row in applied.table("listed").iter_rows()}
+                    sketches.append(applied.table("sketches"))
+    recovered = distinct(table for table in sketches if table is not None)
+    if not (names := names.union(recovered["takedown"])):
+        return TakedownList(store)
+    logging.getLogger("curate").warning(
+        "%s and its twin are missing. %d takedowns were recovered from the corpus and still hold, without their notes. "
+        "Restore takedowns/ from a backup, or enter any newer ones again and repeat `curate gc --purge`.",
+        store.record_path(_LIST),
+        len(names),
     )
+    entries = [replace(Takedown.named(name), note="recovered") for name in sorted(names)]
+    return TakedownList(store, entries, epoch=digest(sorted(names)), recovered=recovered)

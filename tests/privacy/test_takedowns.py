@@ -1,55 +1,17 @@
-import json
-import random
-from pathlib import Path
+import shutil
 
-import numpy as np
 import polars as pl
 import pytest
 
-from curation_assets.engine.maintenance import verify
 from curation_assets.resources.errors import CurateError
 from curation_assets.resources.workers import Workers
-from curation_assets.stages import mixture
-from curation_assets.takedowns.sketches import resembling, sketch
+from curation_assets.takedowns.entries import parse
+from curation_assets.takedowns.holdings import refuse_taken_down
+from curation_assets.takedowns.screen import Screen
+from curation_assets.takedowns.sketches import SketchIndex, sketch
+from tests.privacy.projects import INNOCENT, SECRET, WEB, curate, kept, project, prose
 
-
-def prose(seed, words=200):
-    generator = random.Random(seed)
-    return " ".join("".join(generator.choices("bdfgklmnprstaeiou", k=6)) for _ in range(words))
-
-
-SECRET = f"{prose(0)} write to ann@example.org"
-MARK = SECRET[:34]
-WEB = [
-    {"id": "first", "url": "https://other.example/1", "text": prose(1) + " or bob@example.org"},
-    {"id": "target", "url": "https://blog.ann.example/post?utm_source=x", "text": SECRET, "title": MARK},
-    {"id": "near", "url": "https://mirror.example/2", "text": f"Mirrored: {SECRET.upper()} {prose(2, 10)}"},
-    {"id": "last", "url": "https://joann.example/", "text": prose(3)},
-]
-BOOKS = [{"id": "copy", "text": SECRET}, {"id": "book", "text": prose(4)}]
-INNOCENT = ["book", "first", "last"]
-
-
-def project(bench, web=WEB, keys=None, **recipe):
-    bench.write("web.jsonl", web)
-    bench.write("books.jsonl", BOOKS)
-    sources = {name: {"path": f"{name}.jsonl", "preset": "none"} | (keys or {}) for name in ("web", "books")}
-    return bench.recipe(sources=sources, workers=1, **recipe)
-
-
-def kept(bench):
-    return [name for (name,) in bench.sql("SELECT id FROM corpus ORDER BY id")]
-
-
-def curate(bench, *arguments):
-    result = bench.cli(*arguments, "--json")
-    assert result.exit_code == 0, result.stderr
-    return json.loads(result.stdout)
-
-
-@pytest.fixture(autouse=True)
-def _no_worker_processes(monkeypatch):
-    monkeypatch.setattr("curation_assets.project.Project.workers", lambda self, given=None: Workers(0))
+pytestmark = pytest.mark.usefixtures("no_processes")
 
 
 @pytest.mark.parametrize(
@@ -137,99 +99,109 @@ def test_a_wrong_call_is_refused(bench, arguments, message):
     assert message in result.stderr
 
 
-def test_a_damaged_list_stops_the_run(bench):
-    project(bench, takedown={"ids": ["target"]}).run()
-    bench.project().store.record_path("takedowns/list").write_text("[]")
-    with pytest.raises(CurateError, match="no run can rebuild it"):
+def test_export_refuses_what_only_the_recipe_lists(bench):
+    bench.write("requests.txt", "https://joann.example")
+    version = project(bench, takedown={"urls": "requests.txt"}).run().version
+    refuse_taken_down(version, bench.project().recipe_file, Workers(0))
+    bench.write("requests.txt", "https://joann.example\nblog.ann.example/post")
+    with pytest.raises(CurateError, match="holds 3 documents"):
+        refuse_taken_down(version, bench.project().recipe_file, Workers(0))
+
+
+def test_every_run_reports_the_entries_that_have_never_matched(bench):
+    passages = [SECRET[:140], SECRET[700:840], prose(9, 20)]
+    listed = {"ids": ["first", "frist"], "urls": ["joann.example"], "domains": ["joann.example"], "texts": passages}
+    project(bench, keys={"drop_if": {"early": "id = 'first'"}}, takedown=listed)
+    unmatched = f"id frist, {parse('text', passages[2:])[0]}"
+    for _ in range(2):
+        assert f"no document matches these takedowns: {unmatched}" in bench.run().failed_checks.values()
+    assert ", ".join(bench.project().takedown().unmatched) == unmatched
+    warnings = project(bench, [{"id": "frist", "text": prose(8)}]).run().failed_checks.values()
+    assert f"no document matches these takedowns: {unmatched.split(', ')[1]}" in warnings
+
+
+@pytest.mark.parametrize("by", ["command", "recipe", "recipe before any run"])
+def test_an_id_that_names_a_line_stays_with_the_document_that_stood_there(bench, by):
+    texts, listed = [prose(seed) for seed in range(5)], {"takedown": {"ids": ["web.jsonl:2"]}}
+    if by != "recipe before any run":
+        bench.source(texts[::-1]).run()  # An older version has another document on that line.
+        bench.source(texts).run()
+    if by == "command":
+        bench.project().takedown("web.jsonl:2")
+    bench.source(texts, {} if by == "command" else listed).run()
+    assert bench.verdicts() == [None, "takedown:id", None, None, None]
+    bench.source([texts[0], *texts[2:], texts[1]], listed).run()
+    assert bench.verdicts() == [None, None, None, None, "takedown:duplicate"]
+    assert bench.project().purge(True).documents >= 1
+    bench.run(force=True)
+    assert bench.corpus() == [texts[0], *texts[2:]]
+
+
+def test_an_entry_that_was_lifted_is_stored_again_when_the_recipe_lists_it(bench):
+    for _ in range(2):
+        project(bench, takedown={"ids": ["target"]}).run()
         project(bench).run()
+        assert kept(bench) == INNOCENT
+        assert bench.project().lift("id target").takedowns == []
 
 
-def traces(bench):
-    """Files of the store that hold the text, as such or as tokens of the `bytes` tokenizer."""
-    vocabulary = json.loads(Path(mixture.__file__).with_name("bytes.json").read_text())["model"]["vocab"]
-    marks = []
-    for text in (MARK, MARK.upper()):
-        tokens = [vocabulary[character] for character in text.replace(" ", "Ġ")]
-        marks += [text.encode(), *(np.array(tokens, kind).tobytes() for kind in (np.uint16, np.uint32))]
-    found = []
-    for path in filter(Path.is_file, (bench.path / "data").rglob("*")):
-        data = path.read_bytes()
-        if path.suffix == ".parquet":
-            data = pl.read_parquet(data).write_ipc(None, compression="uncompressed").getvalue()
-        found += [path] * any(mark in data for mark in marks)
-    return found
-
-
-TO_SHARDS = {"keys": {"pii": True}, "shards": True, "tokenizer": "bytes"}
-
-
-@pytest.mark.parametrize("run_first", [True, False])
-@pytest.mark.parametrize("entry", [{"ids": ["target"]}, {"texts": [SECRET]}])
-def test_purging_erases_the_text_and_leaves_every_version_readable(bench, entry, run_first):
-    old = project(bench, **TO_SHARDS).run().version
-    bench.project().versions.tag("v1", old)
-    assert {path.suffix for path in traces(bench)} == {".parquet", ".bin"}
-    project(bench, takedown=entry, **TO_SHARDS)
-    if run_first:
+def test_a_lost_list_readmits_nothing(bench, caplog):
+    project(bench).run()
+    bench.project().takedown(domains="ann.example")
+    project(bench, WEB[2:]).run()
+    home = bench.project().store.home
+    shutil.rmtree(home / "takedowns")
+    assert bench.project().verify().restored
+    for folder in ("takedowns", "copies/takedowns"):
+        (home / folder / "list.json").write_text("")
+    with pytest.raises(CurateError, match="no run can rebuild them"):
         bench.run()
-    purged = curate(bench, "gc", "--purge")["purged"]
-    assert (purged["documents"], purged["versions"]) == (3, [old.id])
-    assert traces(bench) == []
-    assert verify(bench.project().store).damaged == []
-    texts = dict(bench.project().sql("SELECT id, text FROM corpus", "v1").rows())
-    assert (texts["target"], texts["first"]) == ("", prose(1) + " or <EMAIL>")
-
-    result = project(bench, **TO_SHARDS).run()
-    assert kept(bench) == INNOCENT
-    assert "web/documents" in result.reused
-    assert ("shards" in result.computed) is not run_first
-    assert (
-        "cannot be undone"
-        in bench.cli("takedown", "--lift", *(["target"] if "ids" in entry else ["--text", SECRET])).stderr
-    )
-
-
-def test_no_later_run_stores_purged_text(bench, make_bench):
-    project(bench, **TO_SHARDS).run()
-    curate(bench, "takedown", "target")
-    curate(bench, "gc", "--purge", "--yes")
-    edited = {**TO_SHARDS, "keys": {"pii": {"kinds": ["phone"]}, "dedup": True}}
-    remeasured = project(bench, **edited).run()
-    clean = project(make_bench(), takedown={"ids": ["target"]}, **edited).run()
-    assert (remeasured.shards / "shard-00000.bin").read_bytes() == (clean.shards / "shard-00000.bin").read_bytes()
-
-    project(bench, [*WEB, {"id": "again", "text": f"{SECRET} once more"}], **edited).run(force=True)
-    assert kept(bench) == INNOCENT
-    assert bench.sql("SELECT reason FROM decisions WHERE id = 'again'") == [("erased",)]
-    assert traces(bench) == []
-
-
-def test_purging_reaches_tokens_whose_text_has_left_the_input(bench):
-    project(bench, WEB[:2], **TO_SHARDS).run()
-    curate(bench, "takedown", "target")
-    project(bench, [WEB[0], WEB[3]], **TO_SHARDS).run()  # Another document now has its key.
-    curate(bench, "gc", "--yes")
-    curate(bench, "gc", "--purge")
-    assert traces(bench) == []
-    assert bench.run(set=["mixture.seed=1"]).shards
-    assert bench.sql("SELECT text FROM corpus WHERE id = 'last'") == [(prose(3),)]
-
-
-def test_purging_reaches_a_run_that_made_no_version(bench):
-    project(bench, **TO_SHARDS).run("web/tokens")
-    curate(bench, "takedown", "--id", "target")
-    curate(bench, "gc", "--purge")
-    assert traces(bench) == []
+    for folder in ("takedowns", "copies/takedowns"):
+        shutil.rmtree(home / folder)
     bench.run()
-    assert (kept(bench), traces(bench)) == (INNOCENT, [])
+    assert kept(bench) == ["book", "last"]
+    assert "1 takedowns were recovered" in caplog.text
+    caplog.clear()
+    assert [row["takedown"] for row in bench.project().takedown().takedowns] == ["domain ann.example"]
+    assert not caplog.text
+
+
+def test_damage_in_an_old_version_does_not_block_a_takedown(bench):
+    old = bench.source([prose(7)]).run().version
+    damaged = list((old.store.home / "tables").glob("*/*"))
+    project(bench).run()
+    for path in damaged:
+        path.write_bytes(b"")
+    report = bench.project().takedown("target")
+    assert (len(report.documents), report.damaged_versions) == (3, [old.id])
+    assert bench.project().purge(True).deleted_versions == [old.id]
+    bench.run()
+    assert kept(bench) == INNOCENT
+
+
+def test_the_screen_hides_what_no_run_has_taken_down(bench):
+    version = project(bench, keys={"drop_if": {"early": "id IN ('target', 'near')"}}).run().version
+
+    def hidden():
+        screen = Screen.of(bench.project().recipe_file, version.store, version)
+        batches = [
+            batch for layout in version.layouts.values() for batch in version.batches(layout.select("id", dropped=True))
+        ]
+        return [name for batch in batches for name in batch.read(keys=screen.hidden(batch))["id"]]
+
+    assert hidden() == []
+    project(bench, takedown={"urls": [WEB[1]["url"]]})
+    assert hidden() == ["target", "near", "copy"]
+    project(bench).project().takedown(texts=prose(4)[:200])
+    assert hidden() == ["book"]
 
 
 def test_copies_at_the_usual_threshold_are_recognised():
     originals = [prose(seed, 1000) for seed in range(50)]
     sketches = sketch(pl.Series(map(str, range(50))), pl.Series(originals))
     copies = pl.Series(f"{text[: 7 * 890]}{prose(1000 + n, 110)}" for n, text in enumerate(originals))  # Jaccard 0.8
-    assert sorted(resembling(copies, sketches).rows()) == [(n, str(n)) for n in range(50)]
-    assert resembling(pl.Series(text[: 7 * 500] for text in originals), sketches).is_empty()
+    assert sorted(SketchIndex(sketches).resembling(copies).rows()) == [(n, str(n)) for n in range(50)]
+    assert SketchIndex(sketches).resembling(pl.Series(text[: 7 * 500] for text in originals)).is_empty()
 
 
 def test_sketches_in_existing_stores_stay_valid():

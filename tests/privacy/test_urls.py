@@ -82,7 +82,7 @@ def test_sources_share_one_blocklist_and_notice_an_edit(bench):
     bench.write("list.txt", "odds.example\n")
     source = {"path": "web.jsonl", "preset": "none", "urls": {"blocklists": "list.txt"}}
     result = bench.recipe(sources={"a": source, "b": source}).run()
-    assert [name for name in result.computed if name.startswith("blocklists")] == ["blocklists/a"]
+    assert [name for name in result.computed if name.endswith("blocklist")] == ["a/blocklist"]
     bench.write("list.txt", "bets.example\n")
     bench.run()
     assert bench.verdicts() == ["url:blocked_domain"] * 2

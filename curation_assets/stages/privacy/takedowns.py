@@ -2,149 +2,121 @@
 
 import logging
 from collections.abc import Sequence
-from functools import cache
-from typing import Annotated, Any
+from functools import lru_cache
 
 import polars as pl
-from pydantic import BeforeValidator, PlainSerializer
 
-from curation_assets.engine.artifact import Artifact, Output
-from curation_assets.engine.asset import Asset, plain
+from curation_assets.engine.artifact import Artifact, Check, Output
+from curation_assets.engine.asset import Asset, Unhashed, plain
 from curation_assets.engine.flow import Flow
 from curation_assets.engine.graph import Graph
 from curation_assets.engine.job import Job
 from curation_assets.engine.rules import Rule
 from curation_assets.engine.selection import Batch
 from curation_assets.engine.stages import DEDUPLICATED, Stage, source_stage
-from curation_assets.io.side_files import SidePath
-from curation_assets.recipe.loading import RecipeFile
-from curation_assets.recipe.settings import Settings, recipe_keys
-from curation_assets.resources.files import InputFile
+from curation_assets.engine.versions import Versions
 from curation_assets.resources.hashing import digest
-from curation_assets.stages.read.settings import Reading
-from curation_assets.takedowns import takedown_list
-from curation_assets.takedowns.holdings import (
-    ADDED,
-    ASSET,
-    enter,
-    every_document,
-    sketches_of_named,
-    sketches_of_texts,
-)
-from curation_assets.takedowns.takedown_list import MATCHED, Kind, Takedown, matches, parse, read_files
+from curation_assets.takedowns.entries import Takedown
+from curation_assets.takedowns.lookup import every_document, look_up, look_up_in_store
+from curation_assets.takedowns.matching import MATCHED, Matcher
+from curation_assets.takedowns.settings import in_recipe
+from curation_assets.takedowns.sketches import new_sketches
+from curation_assets.takedowns.takedown_list import ADDED, ASSET, TakedownList
 
-_Listed = (
-    tuple[Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)], ...] | SidePath
-)
-
-
-def _digests(texts: tuple[str, ...] | str) -> Any:
-    return texts if isinstance(texts, str) else [str(takedown) for takedown in parse("text", texts)]
-
-
-class Takedowns(Settings):
-    """Documents to remove, with their duplicates, from every later version. Once a run has seen an entry the store
-    keeps it, whatever the recipe. Each key is a list, or the path of a file with one entry a line."""
-
-    urls: _Listed = ()
-    """Pages, in any spelling of their URL."""
-
-    domains: _Listed = ()
-    """Domains with their subdomains, or `host/path` with all that lies below it."""
-
-    ids: _Listed = ()
-    """Ids in any source, or in one as `SOURCE:ID`."""
-
-    texts: Annotated[_Listed, PlainSerializer(_digests)] = ()
-    """Passages: any document that contains most of one is removed. A path names files of one text each."""
-
-
-@recipe_keys
-class TakedownKey(Settings):
-    takedown: Takedowns = Takedowns()
-    """Requests for removal."""
-
-
-def in_recipe(recipe_file: RecipeFile) -> list[Takedown]:
-    assert isinstance(recipe_file.recipe, TakedownKey)
-    kinds: tuple[Kind, ...] = ("url", "domain", "id", "text")
-    found = []
-    for kind in kinds:
-        given, key = getattr(recipe_file.recipe.takedown, f"{kind}s"), f"takedown.{kind}s"
-        found += parse(
-            kind, read_files(kind, given, recipe_file.path.parent, key) if isinstance(given, str) else given, key
-        )
-    return found
+_NAMED_IN_CHECK = 50
+_CHECKS = {"entries_match": "Each takedown has matched a document."}
 
 
 def takedowns(
     job: Job,
-    listed: Sequence[Takedown],
+    entries: Sequence[Takedown],
     documents: list[list[Batch]],
     inputs: str,
-    seen_in_other_inputs: Sequence[InputFile],
+    remembered: Sequence[str],
+    history: Sequence[str],
     lasting: bool,
+    recipe: str,
 ) -> Output:
     """The takedowns in force, and sketches of the texts that they name, by which copies are recognised."""
-    store = job.store
-    fresh = sketches_of_named(job.workers, [batch for source in documents for batch in source], listed)
+    store, listed = job.store, TakedownList.load(job.store)
+    if lasting and (pending := listed.pending(entries)):
+        new = look_up_in_store(store, job.workers, Matcher(pending), Versions(store, recipe).current())
+        listed = listed.add(pending, new.sketches, "from the recipe")
+        message = "Takedowns added to the store: %d. `curate takedown` tells which versions hold them."
+        logging.getLogger("curate").info(message, len(pending))
+    added = [name for name, origin in listed.tables.items() if origin == ADDED]
+    known = Matcher(entries, [listed.sketches([*added, *remembered])])
+    matcher = look_up(job.workers, known, [batch for source in documents for batch in source])
     if lasting:
-        takedown_list.add_sketches(store, inputs, fresh)
-        if new := enter(store, job.workers, listed, "from the recipe"):
-            message = "Takedowns added to the store: %d. `curate takedown` tells which versions hold them."
-            logging.getLogger("curate").info(message, len(new))
-    paths = [path for name, path in takedown_list.sketch_files(store).items() if name == ADDED]
-    remembered = takedown_list.read_sketches(paths + [file.path for file in seen_in_other_inputs], listed)
-    sketches = takedown_list.distinct([fresh, remembered, sketches_of_texts(listed)])
-    table = pl.DataFrame([(each.kind, each.value) for each in listed], ["kind", "value"], orient="row")
+        listed.remember(inputs, new_sketches(matcher.sketches, known.sketches))
+    tables = {"listed": matcher.entries.select(kind="match", value="value"), "sketches": matcher.sketches}
     return Output(
-        tables={"listed": store.put(table), "sketches": store.put(sketches)},
-        stats={"takedowns": len(table), "texts": len(sketches)},
+        tables={name: store.put(table) for name, table in tables.items()},
+        stats={"takedowns": len(entries), "texts": int((matcher.sketches["shingles"] > 0).sum())},
+        checks={"entries_match": _check(matcher.unmatched.to_list())},
     )
 
 
-@cache
-def _loaded(takedowns: Artifact) -> tuple[list[Takedown], pl.DataFrame]:
-    return [Takedown(*row) for row in takedowns.table("listed").iter_rows()], takedowns.table("sketches")
+def _check(unmatched: list[str]) -> Check:
+    if not unmatched:
+        return Check(True, "every takedown has matched a document")
+    rest = len(unmatched) - _NAMED_IN_CHECK
+    more = f", and {rest:,} more that `curate takedown --json` lists" if rest > 0 else ""
+    return Check(False, f"no document matches these takedowns: {', '.join(unmatched[:_NAMED_IN_CHECK])}{more}")
+
+
+@lru_cache(maxsize=1)
+def _matcher(takedowns: Artifact) -> Matcher:
+    return Matcher([Takedown(*row) for row in takedowns.table("listed").iter_rows()], [takedowns.table("sketches")])
 
 
 def takedown_matches(documents: pl.DataFrame, takedowns: Artifact) -> pl.DataFrame:
     """The takedown that names each document, or of whose text it is a copy."""
-    return matches(documents, *_loaded(takedowns)).rename({"match": "takedown_match"})
+    return _matcher(takedowns).matches(documents).rename({"match": "takedown_match"})
 
 
-def _reads_files(flow: Flow) -> bool:
-    """A rephrased source starts from another's final corpus, and so follows its takedowns."""
-    source = flow.settings(Reading)
-    parent = flow.graph.flows.get(source.from_source or "")
-    return (parent.settings(Reading) if parent else source).path is not None
-
-
-def _takedowns(graph: Graph) -> Asset | None:
-    listed = sorted({*takedown_list.stored(graph.store), *in_recipe(graph.recipe_file)})
-    if not listed:
+def _declare(graph: Graph) -> Asset | None:
+    listed = TakedownList.load(graph.store)
+    if not (entries := sorted({*listed.entries, *in_recipe(graph.recipe_file)})):
         return None
-    layouts = [flow.after(DEDUPLICATED) for flow in graph.flows.values() if _reads_files(flow)]
-    # What was learnt from these very inputs is found again, so that remembering it leaves the address as it is.
-    reading = [(graph.assets[layout.documents], snapshot) for layout in layouts for snapshot in layout.snapshots]
-    inputs = digest([(asset.identity, snapshot, plain(asset.arguments, snapshot)) for asset, snapshot in reading])
-    files = takedown_list.sketch_files(graph.store)
+    if listed.is_purging:
+        logging.getLogger("curate").warning("The last purge is not complete: `curate gc --purge` finishes it.")
+    focus = getattr(graph, "focus", ())
+    selections, read = [], []
+    for flow in graph.flows.values():
+        # A rewritten source starts from another's final corpus, and so follows that one's takedowns.
+        if _rewrites(flow):
+            continue
+        layout = flow.after(DEDUPLICATED)
+        if snapshots := [name for name in layout.snapshots if name in focus or not focus]:
+            selections.append(every_document(layout, snapshots))
+            asset = graph.assets[layout.documents]
+            read += [(asset.identity, snapshot, plain(asset.arguments, snapshot)) for snapshot in snapshots]
+    # What a run learnt from these very inputs is found again, so remembering it leaves the address as it is.
+    inputs = digest(read)
     arguments = {
-        "listed": listed,
-        "documents": list(map(every_document, layouts)),
+        "entries": entries,
+        "documents": selections,
         "inputs": inputs,
-        "seen_in_other_inputs": [
-            graph.fingerprints.identify(files[name]) for name in files if name not in (inputs, ADDED)
-        ],
+        "remembered": sorted(name for name, origin in listed.tables.items() if origin not in (inputs, ADDED)),
+        "history": [listed.epoch, listed.erasure],
         "lasting": not any(override.lstrip().startswith("takedown") for override in graph.recipe_file.overrides),
+        "recipe": Unhashed(graph.recipe_file.name),
     }
-    return graph.add(Asset(ASSET, takedowns, arguments, 1, shown={"takedowns": list(map(str, listed))}))
+    shown = {"takedowns": list(map(str, entries))}
+    return graph.add(Asset(ASSET, takedowns, arguments, 2, checks=_CHECKS, shown=shown))
+
+
+def _rewrites(flow: Flow) -> bool:
+    """This goes by the recipe, because such a source cannot be declared until its parent's takedowns are."""
+    parent = flow.graph.flows.get(getattr(flow.source, "from_source", None) or "")
+    return _rewrites(parent) if parent else getattr(flow.source, "rephrase", None) is not None
 
 
 @source_stage(Stage.TAKEDOWN)
 def take_down(flow: Flow) -> None:
-    if asset := flow.graph.assets.get(ASSET) or _takedowns(flow.graph):
+    if asset := flow.graph.assets.get(ASSET) or _declare(flow.graph):
         schema = {"takedown": pl.String, "takedown_match": pl.String}
-        flow.measure(takedown_matches, {"takedowns": asset}, version=1, schema=schema, columns=MATCHED)
+        flow.measure(takedown_matches, {"takedowns": asset}, version=2, schema=schema, columns=MATCHED)
         for match in ("url", "domain", "id", "text", "duplicate"):
             flow.drop(Rule(f"takedown IS NOT NULL AND takedown_match = '{match}'", "takedown", match, "takedown"))

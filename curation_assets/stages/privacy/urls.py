@@ -133,7 +133,7 @@ def _blocklist(flow: Flow, urls: Urls) -> Asset | None:
         return None
     arguments = {"lists": lists, "domains": urls.domains}
     shown = {"lists": {name: side.version[:12] for name, side in lists}, "domains": urls.domains}
-    asset = Asset(f"blocklists/{flow.name}", blocklist, arguments, 1, shown=shown)
+    asset = Asset(f"{flow.name}/blocklist", blocklist, arguments, 1, shown=shown)
     alike = (other for other in flow.graph.assets.values() if other.build is blocklist and other.arguments == arguments)
     return next(alike, None) or flow.graph.add(asset)
 
