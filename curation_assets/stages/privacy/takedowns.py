@@ -81,14 +81,13 @@ def _declare(graph: Graph) -> Asset | None:
         return None
     if listed.is_purging:
         logging.getLogger("curate").warning("The last purge is not complete: `curate gc --purge` finishes it.")
-    focus = getattr(graph, "focus", ())
     selections, read = [], []
     for flow in graph.flows.values():
         # A rewritten source starts from another's final corpus, and so follows that one's takedowns.
         if _rewrites(flow):
             continue
         layout = flow.after(DEDUPLICATED)
-        if snapshots := [name for name in layout.snapshots if name in focus or not focus]:
+        if snapshots := graph.in_focus(layout.snapshots):
             selections.append(every_document(layout, snapshots))
             asset = graph.assets[layout.documents]
             read += [(asset.identity, snapshot, plain(asset.arguments, snapshot)) for snapshot in snapshots]
