@@ -1,7 +1,7 @@
 """The time of a five-value ablation, and the worked examples of docs/experiments.md.
 
 python benchmarks/experiments.py            the timed ablation
-python benchmarks/experiments.py EXAMPLE... filters, dedup, spoilt, spoilt_gpt, regmix, doremi, doremi_gpt, or all
+python benchmarks/experiments.py EXAMPLE... filters, dedup, spoilt, spoilt_gpt, curve, regmix, doremi, doremi_gpt, or all
 """
 
 import json
@@ -76,6 +76,15 @@ def spoilt_gpt():
     return project, [*arguments, *GPT]
 
 
+def curve():
+    """Common Crawl texts by topic, at one budget: all of them, the most useful 30%, and the curve."""
+    project = web_project("curve", str(DATA / "topics/web.parquet"), preset="none", rules={"min_usefulness": 0})
+    mixture = {"tokens": "4M", "max_epochs": 7, "pools": {"web": "topic"}, "redistribute": True}
+    values = "{signal: usefulness, drop: 0.7, steepness: 0},{signal: usefulness},false"
+    arguments = ["--set", f"mixture={json.dumps(mixture)}", "--tokens", "4M", "--seeds", "5"]
+    return project, ["ablate", "--vary", f"mixture.quality_curve={values}", *arguments]
+
+
 def regmix():
     """Six sources. Three give documents to choose by, and others that only the confirmation sees."""
     names = {"web": "web_c4", "books": "books", "code": "code"}
@@ -102,7 +111,7 @@ def doremi_gpt():
     return project, [*arguments, *GPT]
 
 
-EXAMPLES = {own.__name__: own for own in (filters, dedup, spoilt, spoilt_gpt, regmix, doremi, doremi_gpt)}
+EXAMPLES = {own.__name__: own for own in (filters, dedup, spoilt, spoilt_gpt, curve, regmix, doremi, doremi_gpt)}
 
 if __name__ == "__main__":
     if not sys.argv[1:]:
