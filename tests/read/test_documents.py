@@ -349,11 +349,11 @@ def test_a_page_that_crashes_or_outlasts_the_timeout_gets_a_verdict(bench, crawl
     monkeypatch.setattr(tasks, "SMALL_FILE_BYTES", 0)
     bench.write("in/a.warc.gz", crawl.of("bees", "slow", "wasps"))
     bench.write("in/b.warc.gz", crawl.of("crash", "ants"))
-    query = "SELECT url[20:], read_error FROM documents WHERE read_error NOTNULL ORDER BY ALL"
-    crashed = ("crash", "it crashed the extractor")
+    query = "SELECT url[20:], reason FROM decisions WHERE NOT kept ORDER BY ALL"
+    crashed = ("crash", "extractor_crashed")
     with FrailWorkers(1) as workers:
         run = source(bench, page_timeout=0.5).run("documents", workers=workers)
-        assert bench.sql(query) == [crashed, ("slow", "it outlasted `page_timeout`")]
+        assert bench.sql(query) == [crashed, ("slow", "extractor_crashed")]
         assert not built(run).manifest.checks["extraction_finished"].passed
         assert source(bench, page_timeout=60).run("documents", workers=workers).processed == {"web/documents": 3}
         assert bench.sql(query) == [crashed]

@@ -95,3 +95,10 @@ def test_pdfs_in_folders_and_crawls(bench, files, crawl):
     assert bench.sql("SELECT count(media_type) FROM documents") == [(3,)]
     bench.recipe(sources={"web": {"path": "in", "preset": "none", "pdfs": False}}).run()
     assert bench.sql("SELECT count(*) FROM decisions") == [(3,)]
+
+
+def test_a_listing_keeps_its_lines_among_prose(files):
+    prose = ["This paragraph is set in a font whose letters differ in width, and", "it goes on to the next line."]
+    page = "".join(f"BT /P 10 Tf 72 {600 - 12 * n} Td ({line}) Tj ET\n" for n, line in enumerate(prose))
+    page += "BT /F 10 Tf 72 560 Td (for tide in all_tides:) Tj 24 -12 Td (show[tide]) Tj ET"
+    assert pdf_text(files.pdf(page)) == " ".join(prose) + "\n\nfor tide in all_tides:\n    show[tide]"

@@ -107,6 +107,8 @@ def test_where_a_repository_begins(paths, repository):
         ({"LICENSE": "All rights reserved. Not under the MIT licence."}, "NOASSERTION"),
         ({"LICENSE": APACHE + "The Commons Clause applies."}, "Apache-2.0 AND NOASSERTION"),
         ({"LICENSE": APACHE + GPL, "COPYRIGHT": "Ann"}, "Apache-2.0 AND GPL-3.0"),
+        ({"LICENSE": "Either LICENSE.A or LICENSE.G", "LICENSE.A": APACHE, "LICENSE.G": GPL}, "Apache-2.0 OR GPL-3.0"),
+        ({"LICENSE": "Functional Source License. In two years:" + APACHE}, "Apache-2.0 AND NOASSERTION"),
         ({"COPYING": GPL, "COPYING.LESSER": GPL.replace("GNU G", "GNU LESSER G")}, "LGPL-3.0"),
     ],
 )

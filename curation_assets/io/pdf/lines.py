@@ -18,6 +18,9 @@ SOFT_HYPHEN = "\ufffe"
 _LINE = re.compile(rf"[^\s{SOFT_HYPHEN}](?:[^\r\n{SOFT_HYPHEN}]*{SOFT_HYPHEN}|[^\r\n]*[^\s])?")
 _WORD_GAP = re.compile(r"(?<=\S) +(?=\S)")
 _POWER_OF_TEN = re.compile(r"(?<![\d.,])10([−–-]?\d{1,3})\b")
+# TeX's bitmap fonts give only a glyph's place in the font, and these places are control characters.
+_TEX_GLYPHS = dict(zip("\x0b\x0c\x0e\x0f\x1b\x1c\x1d\x1e\x1f\x10\x11\x15\x16", "ﬀﬁﬃﬄﬀﬁﬂﬃﬄ“”–—", strict=True))
+_TEX_GLYPH = re.compile(f"[{''.join(_TEX_GLYPHS)}](?:(?=[a-z]|[A-Z][a-z]|\\d)|(?<=[a-z].)|(?<=[a-z][.,].))")
 _COLUMN_CHARACTERS = 20
 _SCAN_CHARACTERS = 150
 
@@ -33,6 +36,13 @@ class Line:
     size: float
     turns: int = 0
     """The quarter turns by which it is rotated."""
+    pitch: float = 0
+    """The width of its characters if they all have the same, as in a listing."""
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether it is far wider than its letters need, as a table's row is."""
+        return not self.pitch and self.text.isascii() and self.right - self.left > 0.72 * self.size * len(self.text)
 
 
 class Sheet(NamedTuple):
@@ -123,6 +133,7 @@ class _Characters:
         size = raw.FPDFText_GetText(self._page, 0, count, units.ctypes.data_as(ctypes.POINTER(ctypes.c_ushort)))
         # One character for each UTF-16 unit, so that places in the text are PDFium's.
         self.text = units[: max(0, size - 1)].astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+        self.text = _TEX_GLYPH.sub(lambda glyph: _TEX_GLYPHS[glyph[0]], self.text)
         self._is_aligned = len(self.text) == count
 
     def line(self, start: int, end: int) -> Line:
@@ -133,7 +144,18 @@ class _Characters:
         text = self.text[start:end]
         if "10" in text:
             text = _POWER_OF_TEN.sub(lambda power: self._with_exponent(power, start), text)
-        return Line(text, min(edges), max(edges), _turned(self._x.value, self._y.value, turns)[1], size, turns)
+        y = _turned(self._x.value, self._y.value, turns)[1]
+        return Line(text, min(edges), max(edges), y, size, turns, self._pitch(start, end, turns, edges[1] - edges[0]))
+
+    def _pitch(self, start: int, end: int, turns: int, first: float) -> float:
+        """Digits and Chinese characters are of one width in any font, so only other ASCII characters are compared."""
+        places = range(end - 1, start, -max(1, (end - start) // 6))
+        probes = [place for place in places if "9" < self.text[place] <= "~" or "!" <= self.text[place] < "0"]
+        widths = (right - left for left, right in (self._edges(place, turns) for place in probes))
+        is_even = len({self.text[place] for place in probes}) > 2 and all(
+            abs(width - first) < 0.03 * first for width in widths
+        )
+        return first if is_even else 0
 
     def has_lines_across_columns(self, spans: list[tuple[int, int]], lines: list[Line]) -> bool:
         """Some programs draw a page row by row. A few of the long lines show whether they share a wide gap."""

@@ -11,6 +11,7 @@ _ZONE = 0.17
 _OUTER_ZONE = 0.085
 """This far out lies the margin of a usual page, where small print goes even if no other page repeats it."""
 _MAX_ROWS = 4
+_SMALL_PRINT = 10
 _PAGE_NUMBER = re.compile(
     r"\W*(?:(?:page|p|seite|página|pagina)\.? ?)?(?:\d{1,4}|(?=[ivx])x{0,3}(?:ix|iv|v?i{0,3}))"
     r"(?: ?(?:/|of|von|de) ?\d+)?\W*",
@@ -62,7 +63,7 @@ def _key(line: Line) -> tuple[str, int]:
 def _is_marginal(group: list[Line], depth: float, body: float) -> bool:
     if all(_PAGE_NUMBER.fullmatch(line.text) for line in group):
         return max(line.size for line in group) < 1.3 * body
-    if max(line.size for line in group) > 1.1 * body:
+    if max(line.size for line in group) > max(1.1 * body, _SMALL_PRINT):
         return False
     words = [word for line in group for word in line.text.split()]
     is_one_row = max(line.y for line in group) - min(line.y for line in group) < body / 2
@@ -70,7 +71,8 @@ def _is_marginal(group: list[Line], depth: float, body: float) -> bool:
     is_small = max(line.size for line in group) < 0.95 * body
     # A footnote and a heading begin with a number too, but not far from the rest of their row.
     has_number = any(_PAGE_NUMBER.fullmatch(line.text) for line in group) or words[-1].isdecimal()
-    if is_one_row and has_number and not is_sentence and depth < 0.125 and len(words) < 16:
+    is_spread = all(line.is_sparse for line in group)
+    if is_one_row and (has_number or is_spread) and not is_sentence and depth < 0.125 and len(words) < 16:
         return True
     if is_small and any(_IMPRINT.search(line.text) for line in group):
         return True

@@ -15,6 +15,7 @@ _SENTENCE_END = re.compile(r"[.!?:;。！？؟।][\"'”’)\]]*\d{0,2}$")
 _CAPTION = re.compile(r"(?:fig(?:ure|ura|\.)?|tab(?:le|la|elle|leau|\.)|abb(?:ildung|\.)) ?\d+ ?[.:|]", re.IGNORECASE)
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 _BROKEN_ADDRESS = re.compile(r"(?:https?:|www\.)\S*[/._=:-]$|https?:$")
+_MAX_INDENT = 80
 _MAX_INTERRUPTIONS = 12
 """The footnotes, captions and the like that may stand between the two halves of a paragraph."""
 
@@ -27,10 +28,12 @@ class _Paragraph:
     opens_column: bool
     is_close: bool = False
     """Whether it is the next line of a list or a table, with no space above it."""
+    indent: int = 0
 
 
 def paragraphs(pages: list[list[Line]], body: float) -> str:
     spacing = _usual_spacing(pages)
+    _forget_pitch_of_typescript([line for lines in pages for line in lines])
     done: list[_Paragraph] = []
     for lines in pages:
         fresh = True
@@ -41,7 +44,16 @@ def paragraphs(pages: list[list[Line]], body: float) -> str:
             else:
                 done.append(paragraph)
             fresh = fresh and _interrupts(paragraph, body)
-    return "".join(("\n" if each.is_close else "\n\n") + _text(each.lines) for each in done).lstrip()
+    return "".join(
+        ("\n" if each.is_close else "\n\n") + " " * each.indent + _text(each.lines) for each in done
+    ).lstrip()
+
+
+def _forget_pitch_of_typescript(lines: list[Line]) -> None:
+    """Where nearly all is set in one width, that marks no listing."""
+    if sum(len(line.text) for line in lines if line.pitch) > 0.75 * sum(len(line.text) for line in lines):
+        for line in lines:
+            line.pitch = 0
 
 
 def _usual_spacing(pages: list[list[Line]]) -> float:
@@ -63,6 +75,7 @@ def _of_page(lines: list[Line], spacing: float) -> Iterator[_Paragraph]:
         right = sorted(line.right for line in run)[-1 - len(run) // 10]
         steps = [below.y - above.y for above, below in pairwise(run)]
         step = max(min(steps), spacing * run[0].size) if len(steps) > 2 else spacing * run[0].size
+        margin = min((line.left for line in run if line.pitch), default=0)
         paragraph = _Paragraph(run[:1], right, opens_column=True)
         for above, line in pairwise(run):
             is_close = line.y - above.y < 1.22 * step
@@ -70,7 +83,9 @@ def _of_page(lines: list[Line], spacing: float) -> Iterator[_Paragraph]:
                 paragraph.lines.append(line)
             else:
                 yield paragraph
-                paragraph = _Paragraph([line], right, False, is_close and not _SENTENCE_END.search(above.text[-9:]))
+                is_close = is_close and bool(line.pitch or not _SENTENCE_END.search(above.text[-9:]))
+                indent = round((line.left - margin) / line.pitch) if line.pitch and above.pitch else 0
+                paragraph = _Paragraph([line], right, False, is_close, min(indent, _MAX_INDENT))
         yield paragraph
 
 
@@ -81,6 +96,8 @@ def _same_size(one: Line, other: Line) -> bool:
 def _is_full(paragraph: _Paragraph, following: Line) -> bool:
     """Whether its last line ends because the next word would not have fitted."""
     last, word = paragraph.lines[-1], following.text.partition(" ")[0]
+    if last.is_sparse and not word[0].islower():
+        return False
     letters = 1 if _UNSPACED.match(word) else len(word) + 1
     needed = (following.right - following.left) / len(following.text) * letters
     return last.right - last.left > 9 * last.size and last.right + needed + 1.5 * last.size > paragraph.right
@@ -90,6 +107,8 @@ def _goes_on(paragraph: _Paragraph, line: Line) -> bool:
     last = paragraph.lines[-1]
     if last.text.endswith(SOFT_HYPHEN):
         return True
+    if last.pitch and line.pitch and not _is_in_address(last.text, line.text):
+        return False
     has_ended, is_full = _SENTENCE_END.search(last.text[-9:]) is not None, _is_full(paragraph, line)
     shift = (line.left - last.left) / line.size
     if _BULLET.match(line.text) and (has_ended or not is_full or line.text[0] not in "–-*" or shift < -0.5):
@@ -132,6 +151,11 @@ def _first_half(done: list[_Paragraph], paragraph: _Paragraph, body: float) -> _
     return None
 
 
+def _is_in_address(above: str, below: str) -> bool:
+    is_next_entry = above.endswith(".") and re.match(r"\d+ ", below)
+    return bool(_BROKEN_ADDRESS.search(above.rpartition(" ")[2][:300]) and not below[0].isupper() and not is_next_entry)
+
+
 def _text(lines: list[Line]) -> str:
     pieces = [lines[0].text]
     for above, below in pairwise(line.text for line in lines):
@@ -139,7 +163,7 @@ def _text(lines: list[Line]) -> str:
             above.endswith(SOFT_HYPHEN)
             or (above[-1] in "-‐–—/" and above[-2:-1] not in " ")
             or (_UNSPACED.match(above[-1]) and _UNSPACED.match(below))
-            or (_BROKEN_ADDRESS.search(above.rpartition(" ")[2][:300]) and not below[0].isupper())
+            or _is_in_address(above, below)
         )
         pieces.append(below if is_tight else f" {below}")
     return "".join(pieces)

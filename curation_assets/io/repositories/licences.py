@@ -72,6 +72,7 @@ _RIDERS = re.compile(
     r"commons clause|good not evil|nuclear facility|military facility|no express or implied licenses to any party s"
     r"|(?:for|only|solely) non ?commercial (?:use|purposes)|commercial use is (?:prohibited|not)|enterprise licen[cs]e"
     r"|(?:with|subject to) the following additional (?:conditions|restrictions|terms)|modified version of the apache"
+    r"|functional source license|fair core license|polyform|accompanied by information on how to obtain complete source"
 )
 
 
@@ -80,18 +81,27 @@ def is_licence_file(name: str) -> bool:
 
 
 def licence_of(files: Mapping[str, bytes]) -> str | None:
-    """The SPDX expression for one folder's licence files, by their names. All of their licences apply."""
+    """The SPDX expression for one folder's licence files, by their names. All apply, unless they offer a choice."""
     found = {name: _licences_in(content.decode(errors="replace")) for name, content in files.items()}
-    licences = {licence for its in found.values() for licence in its}
-    if licences == {UNKNOWN} or not licences:
+    # Beside a licence, a COPYRIGHT file may only name the holders, and a short LICENSE only point to the others.
+    notes = [name for name in files if found[name] == {UNKNOWN} and _is_note(name, files)]
+    licences = {licence for name, its in found.items() if name not in notes for licence in its}
+    if not licences:
         return UNKNOWN if files else None
-    # Beside a licence, an unknown COPYRIGHT file names the holders. The LGPL is published as additions to the GPL.
-    if all(its != {UNKNOWN} or name.lower().startswith("copyright") for name, its in found.items()):
-        licences = {licence for its in found.values() if its != {UNKNOWN} for licence in its}
+    # The LGPL is published as additions to the GPL.
     if "LGPL-3.0" in licences:
         licences.discard("GPL-3.0")
-    is_choice = licences == {"Apache-2.0", "MIT"} and all("mit" in n.lower() or "apache" in n.lower() for n in files)
+    is_choice = any(re.search(rb"(?i)\beither\b|at your option", files[name]) for name in notes) or (
+        licences == {"Apache-2.0", "MIT"} and all(re.search("(?i)mit|apache", name) for name in files.keys() - notes)
+    )
     return (" OR " if is_choice else " AND ").join(sorted(licences))
+
+
+def _is_note(name: str, files: Mapping[str, bytes]) -> bool:
+    others = (other.encode() for other in files if other != name and len(other) > len("LICENSE"))
+    return name.lower().startswith("copyright") or (
+        len(files[name]) < 600 and any(other in files[name] for other in others)
+    )
 
 
 def stated_licence(text: str) -> str | None:
