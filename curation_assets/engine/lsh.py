@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from curation_assets.engine.job import Job
 from curation_assets.engine.parts import Stats
 from curation_assets.engine.shuffle import Shuffled, by_key, groups, is_repeated, shuffle
+from curation_assets.resources.errors import CurateError
 from curation_assets.resources.store import Store
 from curation_assets.text.buffers import Bytes
 from curation_assets.text.hashes import BASE, Hashes, mix
@@ -67,6 +68,8 @@ _STEP = 2**13
 
 def document_ids(numbers: Numbers, part: int, droppable: Any) -> Numbers:
     """`numbers` are unique among all parts, and `droppable` is one flag or one for each."""
+    if part >= PARTS or numbers.max(initial=0) + 1 >= DROPPABLE // PARTS:
+        raise CurateError("over 270 billion documents or 16 million parts are compared: use `dedup.scope: snapshot`")
     return np.asarray(droppable, np.int64) * DROPPABLE + (numbers + 1) * PARTS + part
 
 

@@ -36,10 +36,6 @@ _COMPARISONS = 256
 _MEASURED = {"validation_draw": pl.UInt64, "validation_signature": pl.Binary}
 
 
-def part_name(batch: Batch) -> str:
-    return f"{batch.source}/{batch.snapshot}/{batch.part}"
-
-
 def _members(texts: pl.Series) -> tuple[Hashes, Offsets]:
     """Word 5-grams. A shorter text stands for itself."""
     members, offsets = shingles(texts, Shingling())
@@ -105,7 +101,7 @@ def validation(job: Job, documents: list[list[Batch]], settings: Validation, fam
     stats = total(part.stats for part in parts)
     lacking = [source for source, counts in stats.items() if _share(settings, source) and not counts["held_out"]]
     message = f"too few documents to hold any out of {', '.join(lacking)}" if lacking else "each source has a split"
-    named = dict(zip(map(part_name, batches), parts, strict=True))
+    named = {batch.name: part for batch, part in zip(batches, parts, strict=True)}
     return Output(named, stats={"sources": stats}, checks={"has_splits": Check(not lacking, message)})
 
 
