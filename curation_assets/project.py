@@ -25,6 +25,8 @@ from curation_assets.orchestration.execution import through_dagster
 from curation_assets.resources.errors import CurateError, RecipeError, nearest
 from curation_assets.resources.locations import Location
 from curation_assets.resources.workers import Workers
+from curation_assets.takedowns.operations import TakedownReport, lift, requested, take_down
+from curation_assets.takedowns.purge import Purge, purge
 
 Execute = Callable[[Builder, Sequence[Node], set[Node]], None]
 """Builds nodes, given in a valid order, forcing those in the set."""
@@ -174,6 +176,23 @@ class Project(Pipeline):
             if confirm(garbage) if callable(confirm) else confirm:
                 collect(self.store, garbage)
         return garbage
+
+    def takedown(self, *documents: str, note: str = "", files: bool = False, **entries: Names) -> TakedownReport:
+        """Remove documents, by id or URL, and their copies from every later version. With none, list the takedowns.
+
+        `entries` are `urls`, `domains`, `ids` and `texts`, as in a recipe. With `files`, they are the paths of lists.
+        """
+        return take_down(self, documents, requested(entries, files), note)
+
+    def lift(self, *documents: str, files: bool = False, **entries: Names) -> TakedownReport:
+        """Take back takedowns that have not been purged."""
+        return lift(self, documents, requested(entries, files))
+
+    def purge(self, confirm: bool | Callable[[Purge], bool] = False) -> Purge:
+        """What a purge would erase of taken-down text. It is erased if `confirm` is true, or says so on seeing it."""
+        from curation_assets.orchestration.erasure import erase_excerpts
+
+        return purge(self, confirm, erase_excerpts)
 
     def sql(self, query: str, version: str = CURRENT) -> pl.DataFrame:
         with answering(self.version(version), query) as result:

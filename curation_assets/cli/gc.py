@@ -8,11 +8,12 @@ import click
 
 from curation_assets.cli.options import json_option, with_project
 from curation_assets.cli.output import echo, print_json, print_table
+from curation_assets.cli.takedown import print_purge
 
 if TYPE_CHECKING:
     from curation_assets.engine.maintenance import Garbage
     from curation_assets.project import Project
-    from curation_assets.takedowns.purge import Purged
+    from curation_assets.takedowns.purge import Purge
 
 
 @click.command("gc")
@@ -23,9 +24,23 @@ if TYPE_CHECKING:
 @with_project
 def command(project: "Project", yes: bool, dry_run: bool, purge: bool, as_json: bool) -> None:
     """List, and free, what no current or tagged version needs."""
+
+    def agrees(question: str) -> bool:
+        asks = not (yes or as_json) and sys.stdin.isatty()
+        return not dry_run and (yes or (asks and click.confirm(question, err=True)))
+
+    declined = False
+
+    def confirm_purge(listed: "Purge") -> bool:
+        nonlocal declined
+        if not as_json:
+            print_purge(listed)
+        declined = not agrees("Erase them? This cannot be undone.")
+        return not declined
+
     with project.store.locked():
         # First, while old versions can still tell what was taken down.
-        purged = _purge(project) if purge and not dry_run else None
+        purged = project.purge(confirm_purge) if purge else None
         sizes: Counter[str] = Counter()
         deletes = False
 
@@ -37,8 +52,7 @@ def command(project: "Project", yes: bool, dry_run: bool, purge: bool, as_json: 
             if not as_json and sizes:
                 echo(f"Versions that are neither current nor tagged: {', '.join(garbage.versions) or 'none'}")
                 print_table(["unused", "bytes"], [*sizes.items(), ("total", sizes.total())])
-            asks = not (yes or dry_run or as_json) and sys.stdin.isatty() and bool(sizes)
-            deletes = not dry_run and (yes or (asks and click.confirm("Delete these?", err=True)))
+            deletes = not declined and (agrees("Delete these?") if sizes else yes and not dry_run)
             return deletes
 
         garbage = project.gc(confirm)
@@ -46,28 +60,13 @@ def command(project: "Project", yes: bool, dry_run: bool, purge: bool, as_json: 
         listed = {"versions": garbage.versions, "files": len(garbage.files), "bytes": sizes.total()}
         print_json(listed | {"deleted": deletes, "purged": purged})
         return
-    if purged:
+    if purged and purged.erased:
         echo(f"Erased {purged.documents:,} taken-down documents from the store. Your inputs and exports are untouched.")
-    if purged and purged.versions:
-        echo(f"The shards of {', '.join(purged.versions)} held some, and are gone. `curate run` builds new ones.")
+    elif purged:
+        echo("Nothing was erased: `curate gc --purge --yes` does that." if declined else "There is nothing to erase.")
     if not sizes:
         echo("There is nothing to free.")
     else:
         echo(
             f"Freed {sizes.total():,} bytes." if deletes else "Nothing unused was deleted: `curate gc --yes` does that."
         )
-
-
-def _purge(project: "Project") -> "Purged":
-    from curation_assets.stages.privacy.takedowns import in_recipe
-    from curation_assets.takedowns.holdings import enter
-    from curation_assets.takedowns.purge import purge
-
-    with project.workers() as workers:
-        enter(project.store, workers, in_recipe(project.recipe_file), "from the recipe")
-        purged = purge(project.store, workers)
-    if purged.names:
-        from curation_assets.orchestration.erasure import erase_excerpts
-
-        erase_excerpts(project.store, purged.names)
-    return purged

@@ -35,13 +35,10 @@ def command(
 
     With no arguments, list the takedowns.
     """
-    from curation_assets.takedowns import operations
-
-    entries = operations.requested(given, files)
     if lift:
-        report = operations.lift(project, documents, entries)
+        report = project.lift(*documents, files=files, **given)
     else:
-        report = operations.take_down(project, documents, entries, note)
+        report = project.takedown(*documents, files=files, note=note, **given)
     if as_json:
         print_json(vars(report))
     else:

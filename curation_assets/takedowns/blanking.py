@@ -10,7 +10,6 @@ from dataclasses import replace
 import polars as pl
 
 from curation_assets.engine.artifact import Artifact
-from curation_assets.engine.memo import INPUTS
 from curation_assets.engine.parts import Part
 from curation_assets.resources.errors import DamagedError
 from curation_assets.resources.store import Folder, Store, Table
@@ -20,6 +19,7 @@ _HARMLESS = {
     *("source", "snapshot", "id", "url", "file", "stage", "reason"),
     *("takedown", "takedown_match", "duplicate_kind", "language", "pool"),
 }
+_GONE = Table("0" * 32, "", 0, 0)
 _LABELS = "labels.parquet"
 _NOTICE = "These files held text that was taken down, and `curate gc --purge` erased them.\n"
 
@@ -52,29 +52,37 @@ def blank_part(store: Store, task: tuple[Part, Sequence[int]]) -> Part:
     """The part without the words of the documents with these keys, and without its memo's unused rows."""
     part, keys = task
     contents = {label: _read(store, table) for label, table in part.tables.items()}
-    rows, tables = contents.get("rows"), {}
-    staying = pl.col("key").is_in(pl.Series(keys, dtype=pl.Int64).implode()).not_()
+    tables: dict[str, Table] = {}
     moved: dict[str, dict[str, str]] = {}
     # A large column's segments come first, since the other tables refer to them by their checksums.
     for label in sorted(contents, key=lambda label: label.startswith("rows") or ":" not in label):
-        name, is_segment, checksum = label.partition(":")
-        before = after = contents[label]
-        if before is None:  # What is left of it may still be legible.
-            tables[label] = Table("0" * 32, "", 0, 0) if keys else part.tables[label]
+        if (before := contents[label]) is None:  # What is left of a damaged table may still be legible.
+            tables[label] = _GONE if keys else part.tables[label]
             continue
-        is_large = bool(is_segment) and name != "rows" and name in before.columns
-        if "key" in before.columns and (wording := _wording(before)):
-            after = _blank(before, keys, wording) if label in ("rows", "text") else before.filter(staying)
-            if rows is not None and is_large:
-                after = after.join(rows.filter(pl.col(name) == checksum), "key", "semi", maintain_order="left")
-            elif rows is not None and is_segment and name == "rows":
-                after = after.join(rows, ["key", INPUTS], "semi", maintain_order="left")
-            after = after.with_columns(pl.col(column).replace(new) for column, new in moved.items() if column in after)
+        after = _erased(label, before, contents.get("rows"), keys)
+        after = after.with_columns(pl.col(column).replace(new) for column, new in moved.items() if column in after)
+        name, _, checksum = label.partition(":")
+        is_large = bool(checksum) and name != "rows" and name in before
         table = part.tables[label] if after.equals(before) else store.put(after, compress=not is_large)
-        tables[f"{name}:{table.checksum}" if is_segment else label] = table
+        tables[f"{name}:{table.checksum}" if checksum else label] = table
         if is_large:
             moved.setdefault(name, {})[checksum] = table.checksum
     return replace(part, tables=tables)
+
+
+def _erased(label: str, table: pl.DataFrame, rows: pl.DataFrame | None, keys: Sequence[int]) -> pl.DataFrame:
+    """A part's `rows` and `text` keep a row for every document. Its other tables, such as memos, lose the rows."""
+    if "key" not in table or not (wording := _wording(table)):
+        return table
+    if label in ("rows", "text"):
+        return _blank(table, keys, wording)
+    table = table.filter(~pl.col("key").is_in(pl.Series(keys, dtype=pl.Int64).implode()))
+    name, _, checksum = label.partition(":")
+    if rows is not None and name == "rows":  # A memo's first two columns are the key and the hash of its inputs.
+        return table.join(rows, table.columns[:2], "semi", maintain_order="left")
+    if rows is not None and checksum and name in table:
+        return table.join(rows.filter(pl.col(name) == checksum), "key", "semi", maintain_order="left")
+    return table
 
 
 def _read(store: Store, table: Table) -> pl.DataFrame | None:

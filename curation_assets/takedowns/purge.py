@@ -13,7 +13,7 @@ from curation_assets.engine.layout import Layout
 from curation_assets.engine.maintenance import find_garbage, scrub
 from curation_assets.engine.pipeline import Pipeline
 from curation_assets.engine.versions import Version
-from curation_assets.models.language_model import erase_answers
+from curation_assets.models.answers import erase_answers
 from curation_assets.resources import locations
 from curation_assets.resources.errors import DamagedError
 from curation_assets.resources.hashing import digest
@@ -161,9 +161,10 @@ def _blank_artifact(
 
 
 def _scrub(project: Pipeline) -> None:
-    """Delete all that no version refers to: the old tables, the tasks that made them, and unfinished runs."""
+    """Delete all that no version refers to: the old tables, the tasks that made them, unfinished runs and indexes."""
     store = project.store
     if not store.is_remote:
         os.sync()  # The old tables must not go before the new ones are on the disk.
     scrub(store, find_garbage(store, keep_versions=True))
-    locations.delete_folder(store.local_home / "scratch")
+    for folder in (store.local_home / "scratch", store.local_home / "search", store.home / "search"):
+        locations.delete_folder(folder)

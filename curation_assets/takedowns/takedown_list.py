@@ -80,7 +80,7 @@ class TakedownList:
         """Their sketches go too, so that an id which is entered again names the document that it names then."""
         staying = [entry for entry in self.entries if entry not in entries]
         kept = pl.col("takedown").is_in(pl.Series(map(str, staying), dtype=pl.String).implode())
-        before, tables = self.save(), {}
+        before, tables = self.save(), dict[str, str]()
         for name, origin in before.tables.items():
             tables |= self._put(origin, before.sketches([name]).filter(kept))
         after = replace(before, entries=staying, tables=tables, epoch=digest(self.epoch, sorted(map(str, entries))))
