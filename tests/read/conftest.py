@@ -90,7 +90,8 @@ class Files:
             if not isinstance(page, str):
                 lines = ((*line, 10)[:4] for line in page)
                 page = "\n".join(f"BT /F {size} Tf {x} {792 - y} Td ({text}) Tj ET" for x, y, text, size in lines)
-            box = f"/MediaBox[0 0 612 792]/Resources<</Font<</F {font}/P<</Type/Font/Subtype/Type1/BaseFont/Times-Roman>>>>>>"
+            fonts = f"/F {font}/P<</Type/Font/Subtype/Type1/BaseFont/Times-Roman>>"
+            box = f"/MediaBox[0 0 612 792]/Resources<</Font<<{fonts}>>>>"
             objects.append(f"<</Type/Page/Parent 2 0 R{box}/Contents {len(objects) + 2} 0 R>>")
             objects.append(f"<</Length {len(page)}>>stream\n{page}\nendstream")
         body, index = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"

@@ -16,6 +16,7 @@ SOFT_HYPHEN = "\ufffe"
 """PDFium puts this for a hyphen at a line's end."""
 
 _LINE = re.compile(rf"[^\s{SOFT_HYPHEN}](?:[^\r\n{SOFT_HYPHEN}]*{SOFT_HYPHEN}|[^\r\n]*[^\s])?")
+_PROBE = re.compile("[!-/:-~]")
 _WORD_GAP = re.compile(r"(?<=\S) +(?=\S)")
 _POWER_OF_TEN = re.compile(r"(?<![\d.,])10([−–-]?\d{1,3})\b")
 # TeX's bitmap fonts give only a glyph's place in the font, and these places are control characters.
@@ -149,8 +150,8 @@ class _Characters:
 
     def _pitch(self, start: int, end: int, turns: int, first: float) -> float:
         """Digits and Chinese characters are of one width in any font, so only other ASCII characters are compared."""
-        places = range(end - 1, start, -max(1, (end - start) // 6))
-        probes = [place for place in places if "9" < self.text[place] <= "~" or "!" <= self.text[place] < "0"]
+        found = (_PROBE.search(self.text, start + (end - start) * sixth // 6, end) for sixth in range(1, 6))
+        probes = [probe.start() for probe in found if probe]
         widths = (right - left for left, right in (self._edges(place, turns) for place in probes))
         is_even = len({self.text[place] for place in probes}) > 2 and all(
             abs(width - first) < 0.03 * first for width in widths

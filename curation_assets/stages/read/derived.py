@@ -6,6 +6,7 @@ from functools import partial
 import polars as pl
 
 from curation_assets.engine.artifact import Output, Part
+from curation_assets.engine.asset import PerSnapshot
 from curation_assets.engine.flow import Flow
 from curation_assets.engine.job import Earlier, Job
 from curation_assets.engine.keys import source_offset
@@ -15,6 +16,7 @@ from curation_assets.resources.errors import RecipeError, nearest
 from curation_assets.resources.hashing import digest
 from curation_assets.stages.read.parts import EXTRA_COLUMNS, read_part, store_part
 from curation_assets.stages.read.settings import Reading
+from curation_assets.takedowns.erasure import Erasure
 
 # A preset may set `extract`, `pdfs` and `source_code`, so those keys are not among these.
 _PARENT_KEYS = (
@@ -42,28 +44,32 @@ def derive_documents(flow: Flow, source: Reading) -> None:
             hint = nearest(name, parent.snapshots)
             raise RecipeError(f"'{parent.source}' has no snapshot '{name}'; {hint}", f"{key}.snapshots")
     flow.parent, flow.rewrites = parent.source, flow.graph.flows[parent.source].rewrites
+    snapshots = sorted(set(source.snapshots)) or parent.snapshots
+    erasure = PerSnapshot(dict.fromkeys(snapshots, Erasure.of(flow.graph.store)))
     flow.read(
         derived,
-        {"documents": replace(parent.select(dropped=True), aligned=True)},
-        snapshots=sorted(set(source.snapshots)) or parent.snapshots,
+        {"documents": replace(parent.select(dropped=True), aligned=True), "erasure": erasure},
+        snapshots=snapshots,
         columns=list(EXTRA_COLUMNS),
         version=1,
         shown={"from": parent.source},
     )
 
 
-def derived(job: Job, documents: list[Batch]) -> Output:
+def derived(job: Job, documents: list[Batch], erasure: Erasure) -> Output:
     """Another source's documents, as they were read and before any of its filters."""
     tasks = {digest(batch.part, batch.digest): batch for batch in documents}
-    parts = job.remembered(partial(_derive_part, job.node.asset.partition("/")[0]), tasks, lambda batch: [batch.part])
+    parts = job.remembered(
+        partial(_derive_part, job.node.asset.partition("/")[0], erasure), tasks, lambda batch: [batch.part]
+    )
     return Output(parts, stats=parts.total())
 
 
-def _derive_part(source: str, batch: Batch, earlier: Earlier) -> dict[str, Part]:
+def _derive_part(source: str, erasure: Erasure, batch: Batch, earlier: Earlier) -> dict[str, Part]:
     table, beside = read_part(batch.store, batch.results[batch.selection.documents])
     table = table.with_columns(
         pl.col("key") + (source_offset(source) - source_offset(batch.source)),
         source=pl.lit(source),
         snapshot=pl.lit(batch.snapshot),
     )
-    return {digest(source, batch.part)[:20]: store_part(batch.store, table, {}, beside)}
+    return {digest(source, batch.part)[:20]: store_part(batch.store, table, {}, beside, erasure)}

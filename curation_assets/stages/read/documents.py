@@ -32,6 +32,7 @@ from curation_assets.stages.read.settings import Allow, Reading
 from curation_assets.stages.read.snapshots import ONLY_SNAPSHOT
 from curation_assets.stages.read.tasks import Piece, Task, divide, pieces_of
 from curation_assets.stages.read.watchdog import ChildWatchdog, Watchdog
+from curation_assets.takedowns.erasure import Erasure
 
 # With the stages, and so before any plug-in, whose own registrations are recorded as it is imported.
 load_readers()
@@ -60,6 +61,7 @@ class Inputs:
     sizes: Stats
     allow: Allow
     page_timeout: float
+    erasure: Erasure
     pieces: list[Piece] = field(compare=False)
 
 
@@ -73,7 +75,8 @@ def read_source(flow: Flow) -> None:
         return
     offsets = file_offsets(graph)[flow.name]
     found = graph.listings[flow.name] or {ONLY_SNAPSHOT: []}
-    inputs = {name: _inputs(flow, source, name, files, offsets.get(name)) for name, files in found.items()}
+    erasure = Erasure.of(graph.store)
+    inputs = {name: _inputs(flow, source, name, files, offsets.get(name), erasure) for name, files in found.items()}
     arguments = {
         "inputs": PerSnapshot(inputs),
         "options": source.read_options,
@@ -87,13 +90,16 @@ def read_source(flow: Flow) -> None:
         ),
         **source.model_dump(include=_SHOWN),
         **{"extract": source.extract, "extractor": arguments["extractor"], "allow": source.allow},
+        **({"erased": erasure.name[:8]} if erasure.name else {}),
     }
     flow.read(
         documents, arguments, snapshots=list(inputs), columns=list(EXTRA_COLUMNS), version=3, shown=shown, checks=CHECKS
     )
 
 
-def _inputs(flow: Flow, source: Reading, snapshot: str, files: Sequence[SourceFile], offsets: Offsets | None) -> Inputs:
+def _inputs(
+    flow: Flow, source: Reading, snapshot: str, files: Sequence[SourceFile], offsets: Offsets | None, erasure: Erasure
+) -> Inputs:
     chosen = sampled(list(files), source.sample)
     offset_of = {} if offsets is None else dict(zip((file.name for file in files), offsets.tolist(), strict=True))
     named = snapshot if "{snapshot}" in (source.path or "") else None
@@ -106,7 +112,7 @@ def _inputs(flow: Flow, source: Reading, snapshot: str, files: Sequence[SourceFi
         sorted(map(readers_digest, {piece.format for piece in pieces})),
     )
     digests = {piece.file.name: piece.digest for piece in pieces}
-    return Inputs(digests, placement, _sizes(files, chosen), source.allow, source.page_timeout, pieces)
+    return Inputs(digests, placement, _sizes(files, chosen), source.allow, source.page_timeout, erasure, pieces)
 
 
 def _sizes(files: Sequence[SourceFile], chosen: Sequence[SourceFile]) -> Stats:
@@ -125,7 +131,7 @@ def documents(
 ) -> Output:
     """Each document of the source's files, with the text of pages extracted, and a verdict on what is unreadable."""
     name, snapshot = job.node.asset.partition("/")[0], job.node.snapshot or ""
-    context = Context(name, snapshot, options, extract, inputs.allow, source.storage_options)
+    context = Context(name, snapshot, options, extract, inputs.allow, source.storage_options, inputs.erasure)
     tasks, timeout = divide(inputs.pieces), inputs.page_timeout
     keys = [digest(snapshot, task.label, [piece.address for piece in task.pieces]) for task in tasks]
 
@@ -157,7 +163,7 @@ def _connection_limit(source: Reading) -> TaskLimit | None:
 
 
 def _read_task(context: Context, store: Store, watchdog: Watchdog, task: Task, earlier: Earlier) -> dict[str, Part]:
-    writer = PartWriter(store, context.source, context.snapshot, task.label)
+    writer = PartWriter(store, context.source, context.snapshot, task.label, context.erasure)
     memory = EarlierGroup(store, earlier if task.is_group else [])
     counts: dict[str, Stats] = {}
     replayed = 0

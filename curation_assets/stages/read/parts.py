@@ -10,7 +10,7 @@ from curation_assets.engine.artifact import Part, Stats
 from curation_assets.engine.deciding import document_part
 from curation_assets.resources.hashing import digest
 from curation_assets.resources.store import Store
-from curation_assets.takedowns.takedown_list import withhold
+from curation_assets.takedowns.erasure import Erasure
 
 PART_BYTES = 16 * 2**20
 _ROW_BYTES = 100
@@ -63,8 +63,8 @@ def part_prefix(source: str, snapshot: str, label: str) -> str:
 class PartWriter:
     """Stores a part whenever one is full, so a task's memory does not grow with its file."""
 
-    def __init__(self, store: Store, source: str, snapshot: str, label: str) -> None:
-        self._store, self._source, self._snapshot = store, source, snapshot
+    def __init__(self, store: Store, source: str, snapshot: str, label: str, erasure: Erasure) -> None:
+        self._store, self._source, self._snapshot, self._erasure = store, source, snapshot, erasure
         self._name = part_prefix(source, snapshot, label)
         self._parts: dict[str, Part] = {}
         self._rows: list[Stored] = []
@@ -104,12 +104,16 @@ class PartWriter:
         table = table.with_columns(source=pl.lit(self._source), snapshot=pl.lit(self._snapshot))
         beside = {POLICIES: pl.DataFrame(self._policies, _POLICY_SCHEMA, orient="row")} if self._policies else {}
         self._batches, self._policies, self._size = [], [], 0
-        self._parts[f"{self._name}-{len(self._parts)}"] = store_part(self._store, table, counts, beside)
+        self._parts[f"{self._name}-{len(self._parts)}"] = store_part(self._store, table, counts, beside, self._erasure)
 
 
-def store_part(store: Store, table: pl.DataFrame, counts: Stats, beside: dict[str, pl.DataFrame]) -> Part:
+def store_part(
+    store: Store, table: pl.DataFrame, counts: Stats, beside: dict[str, pl.DataFrame], erasure: Erasure | None = None
+) -> Part:
     """Every part of `documents` is stored through here."""
-    return document_part(store, withhold(table.select("source", "snapshot", *_SCHEMA), store), counts, **beside)
+    return document_part(
+        store, (erasure or Erasure.of(store)).withhold(table.select("source", "snapshot", *_SCHEMA)), counts, **beside
+    )
 
 
 def read_part(store: Store, part: Part) -> tuple[pl.DataFrame, dict[str, pl.DataFrame]]:

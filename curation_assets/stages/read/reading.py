@@ -40,6 +40,7 @@ from curation_assets.stages.read.settings import Allow
 from curation_assets.stages.read.tally import Tally
 from curation_assets.stages.read.tasks import LineRange, ParquetShare, Piece
 from curation_assets.stages.read.watchdog import ExtractorCrashed, Watchdog
+from curation_assets.takedowns.erasure import Erasure
 
 _REASON_OF = {"damaged_files": "damaged_file", "unknown_formats": "unknown_format"}
 
@@ -52,6 +53,7 @@ class Context:
     extract: Extract
     allow: Allow
     storage: StorageOptions
+    erasure: Erasure
 
 
 class PieceReader:
