@@ -20,7 +20,6 @@ from curation_assets.stages.filters.identifiers import identify
 from curation_assets.stages.filters.language_codes import parse_tag
 from curation_assets.stages.filters.settings import Rules
 from curation_assets.stages.filters.statistics import text_statistics
-from curation_assets.stages.filters.stop_words import published_stop_words
 from curation_assets.text.edits import apply_edits
 from curation_assets.text.segments import split_segments
 from curation_assets.text.words import split_words
@@ -37,10 +36,10 @@ def filter_as(name, model):
     rules = Rules(**preset(name)["rules"])
 
     def run(texts):
-        documents = identify(texts, model, sample=True).with_columns(text=texts)
-        signals = rule_signals(documents, published_stop_words(), rules.definitions, rules.prose_only)
+        documents = identify(texts, model, sample=True, normalise=True).with_columns(text=texts)
+        signals = rule_signals(documents, {}, rules.definitions, rules.prose_only)
         cleaned = apply_edits(texts, cleaned_lines(documents, rules.clean)["edits"])
-        cleaned_signals(signals.with_columns(text=cleaned), rules.prose_only)
+        cleaned_signals(signals.with_columns(text=cleaned), rules.definitions, rules.prose_only)
 
     return run
 
@@ -66,9 +65,9 @@ def speeds():
     work = {
         "split_words": split_words,
         "split_segments": split_segments,
-        "language, builtin": lambda texts: identify(texts, None, sample=True),
-        "language, lid.176.ftz": lambda texts: identify(texts, MODEL, sample=True),
-        "code_signals": lambda texts: code_signals(texts.to_frame()),
+        "language, builtin": lambda texts: identify(texts, None, sample=True, normalise=True),
+        "language, lid.176.ftz": lambda texts: identify(texts, MODEL, sample=True, normalise=True),
+        "code_signals": lambda texts: code_signals(pl.DataFrame({"text": texts, "file": "a.py", "fields": "{}"})),
         "text_statistics": lambda texts: text_statistics(texts.to_frame()),
         "web: language to cleaned_signals": filter_as("web", None),
         "fineweb: the same": filter_as("fineweb", MODEL),
@@ -83,7 +82,7 @@ def language_accuracy():
         labelled = read(name).drop_nulls("lang")
         truth = pl.Series([parse_tag(code).language for code in labelled["lang"]])
         for label, model in (("builtin", None), ("lid.176.ftz", MODEL)):
-            right = identify(labelled["text"], model, sample=True)["language"] == truth
+            right = identify(labelled["text"], model, sample=True, normalise=True)["language"] == truth
             print(f"{label} names the language of {right.sum()} of {len(right)} texts in {name}")
 
 

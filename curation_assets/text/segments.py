@@ -20,12 +20,13 @@ from curation_assets.text.unicode import decode, members
 
 # A segment has each of these traits that any of its characters has.
 WORD, ALPHABETIC, LOWER, UPPER, DIGIT, NO_SPACES, NO_STOPS, SYLLABIC, SYMBOL = (1 << bit for bit in range(9))
+ONE_SYLLABLE = 1 << 22
 _SPACE, _PUNCTUATION, _TERMINAL, _QUOTE, _PREFIX, _SUFFIX = (1 << bit for bit in range(9, 15))
 _ALONE, _DASH, _LINK, _OPERATOR, _UNIT = (1 << bit for bit in range(15, 20))
 # These come from its place.
 AFTER_SPACE, STARTS_SENTENCE = 1 << 20, 1 << 21
 
-TERMINAL_PUNCTUATION = r"\p{Sentence_Terminal}។៕།"
+TERMINAL_PUNCTUATION = r"\p{Sentence_Terminal}។៕།፡"
 _QUOTES = r"""'"“”‘’‚„«»`´"""
 _AFFIXES = _QUOTES + r",:;!?¿¡()\[\]\{\}<>_#*\&·–—।۔،؛؟"
 _TRAITS = {
@@ -35,7 +36,8 @@ _TRAITS = {
     DIGIT: "0-9",
     NO_SPACES: UNSPACED,
     NO_STOPS: r"\p{Thai}\p{Lao}",
-    SYLLABIC: rf"\p{{Han}}\p{{Hiragana}}\p{{Katakana}}\p{{Hangul}}\p{{Ethiopic}}{SOUTHEAST_ASIAN}",
+    SYLLABIC: rf"\p{{Han}}\p{{Hiragana}}\p{{Katakana}}\p{{Hangul}}\p{{Ethiopic}}\p{{Tibetan}}{SOUTHEAST_ASIAN}",
+    ONE_SYLLABLE: rf"\p{{Tibetan}}{SOUTHEAST_ASIAN}",
     _SPACE: r"\s\x1c-\x1f\u0f0b\u1361",  # Tibetan and Ethiopic draw their spaces as dots.
     _PUNCTUATION: r"\p{P}",
     _TERMINAL: TERMINAL_PUNCTUATION,
@@ -86,6 +88,17 @@ class Segments(NamedTuple):
         chosen = np.flatnonzero(self.having(trait))
         return Segments(
             self.hashes[chosen], self.lengths[chosen], self.traits[chosen], chosen.searchsorted(self.offsets)
+        )
+
+    def runs(self) -> "Segments":
+        """The runs between spaces, each joined into one segment. A run of one segment keeps its hash."""
+        starts = np.flatnonzero(self.having(AFTER_SPACE))
+        places = np.arange(len(self.hashes)) - np.repeat(starts, np.diff(starts, append=len(self.hashes)))
+        return Segments(
+            np.add.reduceat(self.hashes * (places.astype(np.uint64) * (BASE << 1) + 1), starts),
+            np.add.reduceat(self.lengths, starts, dtype=np.int32),
+            np.bitwise_or.reduceat(self.traits, starts),
+            starts.searchsorted(self.offsets),
         )
 
 

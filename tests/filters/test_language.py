@@ -34,18 +34,21 @@ def test_the_builtin_model_tells_simplified_from_traditional():
     assert resolve("zh-Hant", known_labels(None), "key") == Tag("zh", "Hant")
     traditional = "這個小港口位於島嶼的北部，漁民們每天都在這裡工作，然後到市場賣魚。"
     simplified = "这个小港口位于岛屿的北部，渔民们每天都在这里工作，然后到市场卖鱼。"
-    assert identify(pl.Series([traditional, simplified]), None, True)["language_script"].to_list() == ["Hant", "Hans"]
+    assert identify(pl.Series([traditional, simplified]), None, True, True)["language_script"].to_list() == [
+        "Hant",
+        "Hans",
+    ]
 
 
 def test_the_builtin_model_reads_any_text(prose, foreign):
     texts = [*foreign.values(), prose() + "\0\x7f\x85\ufffe\ufdd0 <b", "", "123 ?!", None]
-    found = identify(pl.Series(texts), None, True)
+    found = identify(pl.Series(texts), None, True, True)
     assert found["language"].to_list() == [*foreign, "en", "und", "und", "und"]
     assert (found["language_score"] > 0.9).to_list() == [True] * 5 + [False] * 3
 
 
 def test_a_foreign_opening_does_not_decide(prose, foreign):
-    assert identify(pl.Series([foreign["de"] * 3 + prose(200)]), None, True)["language"].item() == "en"
+    assert identify(pl.Series([foreign["de"] * 3 + prose(200)]), None, True, True)["language"].item() == "en"
 
 
 def test_keeping_by_language_script_and_score(bench, prose, foreign, language_model):
@@ -70,3 +73,22 @@ def test_keeping_by_language_script_and_score(bench, prose, foreign, language_mo
 def test_wrong_settings_are_named(bench, language, message):
     result = bench.source(["text"], language=language).cli("plan")
     assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
+
+
+def test_capitals_and_code_do_not_sink_fasttexts_score(bench, prose, foreign, shared):
+    code = "```c\n" + "for (int i = 0; i < n; i++) { xs[i] = f(ys[i], &ctx->buf); }\n" * 40 + "```\n"
+    texts = [prose().upper(), foreign["de"].upper(), f"{foreign['de']}\n{code}"]
+    language = {"model": str(shared / "models/lid.176.ftz"), "keep": ["en", "de"]}
+    bench.source(texts, language=language).run()
+    assert bench.verdicts() == [None] * 3
+    bench.source(texts, language=language | {"normalise": False}).run()
+    assert all(bench.verdicts())
+
+
+def test_a_floor_above_what_a_sample_can_show_reads_whole_texts(bench, prose, foreign, language_model):
+    def scores(**keys):
+        bench.source([prose(1), f"{page}\n{foreign['de']}"], language={"model": str(language_model), **keys}).run()
+        return bench.sql("SELECT language_score FROM signals ORDER BY key")[1]
+
+    page = prose(60)
+    assert scores(min_score=0.81) == scores(sample=False) != scores(min_score=0.8)

@@ -2,7 +2,7 @@ import pytest
 
 from curation_assets.resources.errors import CurateError
 
-MEASURERS = {"web/language_scores", "web/rule_signals", "web/cleaned_lines", "web/cleaned_signals"}
+MEASURERS = {"web/language_scores", "web/rule_signals", "web/cleaned_lines", "web/cleaned_signals", "web/page_model"}
 
 
 def test_each_document_gets_the_first_rule_that_it_fails(bench, prose):
@@ -36,7 +36,7 @@ def test_no_threshold_edit_measures_again(bench, prose):
     bench.source([prose(), prose(5)], preset="web")
     assert set(bench.run().computed) >= MEASURERS
     edits = ["rules.min_words=80", "rules.max_top_2gram=false", "rules.max_curly_brackets=0", "language.keep=[en, de]"]
-    edits += ["language.min_score=0.9", "rules.by_language.de.min_words=5"]
+    edits += ["language.min_score=0.9", "rules.by_language.de.min_words=5", "rules.min_usefulness=false"]
     computed = set(bench.run(set=[f"sources.web.{edit}" for edit in edits]).computed)
     assert "web/filtered" in computed
     assert not computed & MEASURERS

@@ -11,16 +11,16 @@ from curation_assets.stages.filters.gopher import rule_signals
 from curation_assets.stages.filters.outliers import BUCKETS, excess_divergence
 from curation_assets.stages.filters.repetition import repeated_characters
 from curation_assets.stages.filters.statistics import text_statistics
-from curation_assets.stages.filters.stop_words import count_stop_words, published_stop_words
+from curation_assets.stages.filters.stop_words import count_stop_words
 from curation_assets.text.segments import split_segments
 from curation_assets.text.words import split_words
 
 
 def signals(*texts, definitions="datatrove", prose_only=False):
-    documents = pl.DataFrame({"text": texts})
-    gopher = rule_signals(documents, published_stop_words(), definitions, prose_only)
+    documents = pl.DataFrame({"text": texts, "file": "a.py", "fields": "{}"})
+    gopher = rule_signals(documents, {}, definitions, prose_only)
     others = [
-        cleaned_signals(documents.hstack(gopher), prose_only),
+        cleaned_signals(documents.hstack(gopher), definitions, prose_only),
         code_signals(documents),
         text_statistics(documents),
     ]
@@ -101,7 +101,11 @@ def test_degenerate_texts_have_finite_signals_and_shares_within_bounds(definitio
 
 
 def test_code_and_formulas_can_count_towards_the_length_alone():
-    text = "## Loops\nThey cost $5 or $6.\n" + "```c\nwhile (x) {\n}\n```\n" * 3 + "So $\\frac{a}{b}$ holds."
+    text = (
+        f"## Loops\n{'A loop runs on. ' * 15}They cost $5 or $6.\n"
+        + "```c\nwhile (x) {\n}\n```\n" * 3
+        + "So $\\frac{a}{b}$ holds."
+    )
     chosen = ["words", "characters", "duplicate_lines", "curly_brackets", "hash_ratio", "removed_words"]
     whole = signals(text).select(chosen).row(0)
     assert min(whole[2:5]) > 0
@@ -110,7 +114,7 @@ def test_code_and_formulas_can_count_towards_the_length_alone():
 
 def test_stop_words_are_those_of_the_documents_language(foreign):
     texts = pl.Series(["The theory, and (the) rest", "l’eau de mer", foreign["zh"], foreign["th"], "the and"])
-    counts = count_stop_words(texts, pl.Series(["en", "fr", "zh", "th", "fi"]), published_stop_words())
+    counts = count_stop_words(texts, pl.Series(["en", "fr", "zh", "th", "und"]), {})
     assert counts.to_list() == [2, 2, 9, 5, None]
 
 

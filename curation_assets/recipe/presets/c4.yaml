@@ -2,11 +2,17 @@
 # It drops pages with code and strips indentation.
 # Departures:
 # - No bad-word list is shipped. Give LDNOOBW's English file as `rules.word_lists.bad_words`.
+# - HTML goes through our extractor. Give Common Crawl's WET files for the original's text.
 # - CLD2 stands in for langdetect. Its score is the share of the text in English, which rarely passes 0.99.
-# - A line may end in the sentence mark of any script, or a curly quote.
-# - Lines are compared with their case. The paper speaks of three-sentence spans; the code compares lines.
-# - Sentences are not counted again once repeated lines are cut. The fewest words that 3 lines can hold stands in.
-language: {model: builtin, keep: [en], min_score: 0.95}
+#   It reads the cleaned text, but before repeated lines are cut.
+# - A line may end in the sentence mark of any script, or a curly quote. Its words are counted before citations are cut.
+# - Sentences are counted by their marks, not by NLTK. They are not counted again once repeated lines are cut: the
+#   fewest words that 3 lines can hold stands in.
+# - A page is dropped for `{` or "lorem ipsum" only in a line that stays; TFDS also looks in some that it then removes.
+# - Of pages with one URL the newest stays, and a repeated line stays in the first page; TFDS picks by a hash.
+#   The paper speaks of three-sentence spans; the code compares lines.
+pdfs: false
+language: {model: builtin, keep: [en], min_score: 0.95, sample: false, normalise: false, after_cleaning: true}
 rules:
   max_characters: 190000
   clean:
@@ -24,5 +30,5 @@ rules:
 dedup:
   url: true
   near: false
-  lines: {max_count: 1, keep_first: true}
+  lines: {max_count: 1, keep_first: true, within_documents: true, ignore_case: true}
   scope: source

@@ -2,8 +2,9 @@
 # The classifier `dclm` is mlfoundations/fasttext-oh-eli5, a download of 2.4 GB.
 # Departures, besides those of `refinedweb`:
 # - Verified MinHash pairs and repeated passages of 50 words stand in for the Bloom filter over 13-grams.
+#   They see a whole snapshot, where DCLM deduplicates each of its shards alone.
 preset: refinedweb
-extract: {engine: resiliparse}
+extract: {engine: resiliparse, alt_texts: true}
 dedup:
   url: false
   scope: snapshot

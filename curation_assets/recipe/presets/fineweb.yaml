@@ -15,6 +15,7 @@ language:
   model: https://dl.fbaipublicfiles.com/fasttext/supervised-models/lid.176.bin#sha256=7e69ec5451bc261cc7844e49e4792a85d7f09c06789ec800fc4a44aec362764e
   keep: [en]
   min_score: 0.65
+  normalise: false
 rules:
   # C4's, without its rule on terminal punctuation
   clean:

@@ -5,6 +5,7 @@
 # - The paper leaves open what a word is and which copies are duplicates. This is datatrove's reading.
 # - Of two near-duplicates the first survives, not a random one.
 # - Overlap with test sets is the top-level key `decontaminate`.
+pdfs: false
 language: {keep: [en]}
 rules:
   # Repetition

@@ -6,7 +6,9 @@
 # - No quality, code or maths classifier. See `quality`.
 # - Lines are counted in the whole source, not in buckets of 30 million documents.
 # - The divergence is of words, not tokenizer tokens, and is corrected for length.
+# - Language is judged from a sample where that is clear. `language.sample: false` reads all.
 # - English only, until `language.keep` names more.
+pdfs: false
 extract: {engine: blocks}
 language:
   model: https://dl.fbaipublicfiles.com/fasttext/supervised-models/lid.176.bin#sha256=7e69ec5451bc261cc7844e49e4792a85d7f09c06789ec800fc4a44aec362764e

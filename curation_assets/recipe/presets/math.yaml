@@ -9,5 +9,5 @@ rules:
   max_duplicate_10grams: 0.8
 dedup:
   exact: true
-  near: {threshold: 0.9}          # exercises that differ only in their figures are worth keeping
+  near: {threshold: 0.9, symbols: true}   # exercises that differ only in their figures or operators are worth keeping
   scope: source

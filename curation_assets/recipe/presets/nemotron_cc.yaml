@@ -6,15 +6,24 @@
 # Departures:
 # - Our extractor stands in for jusText.
 # - The paper's heuristic and perplexity filters, which it applies to low buckets only, are left out.
-# - Repeated passages are cut across a whole snapshot, not within eighths of it.
+# - Language is judged from a sample where that is clear. `language.sample: false` reads all.
+# - MinHash ignores case and runs of whitespace, and its pairs are verified at 0.8 and not chained.
+#   `dedup.near.verify: false` gives Curator's connected components.
+# - Repeated passages are measured in words, not BPE tokens, and cut across a whole snapshot, not within eighths of it.
+# - Ranks are taken within each snapshot.
+pdfs: false
+repair: true
 language:
   model: https://dl.fbaipublicfiles.com/fasttext/supervised-models/lid.176.bin#sha256=7e69ec5451bc261cc7844e49e4792a85d7f09c06789ec800fc4a44aec362764e
   keep: [en]
   min_score: 0.3
+  normalise: false
 dedup:
-  passages: true
+  near: {threshold: 0.8, unit: characters, shingle: 24, bands: 20, rows: 13}
+  passages: {scope: snapshot}
   scope: source
 quality:
   classifier: [nemotron_edu, mixtral_edu, dclm]
   combine: best
+  rank_by: bytes
   buckets: nemotron   # high: the top 5% by any classifier; medium_high to 10%, medium to 40%, medium_low to 65%; low

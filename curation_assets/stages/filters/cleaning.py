@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from curation_assets.recipe.loading import preset
 from curation_assets.recipe.settings import Settings, Share
+from curation_assets.stages.filters.gutenberg import gutenberg_lines
 from curation_assets.stages.filters.limits import Limit, Phrase, Several
 from curation_assets.stages.filters.repetition import NGRAM_SIGNALS, repeated_characters
 from curation_assets.stages.filters.shares import ratio
@@ -64,6 +65,8 @@ class Clean(Settings):
     """If a line matches this regular expression, remove the first such line and all before it."""
     stop_at: Limit[Pattern] = None
     """If a line matches this regular expression, remove the first such line and all after it."""
+    gutenberg: bool = False
+    """Remove Project Gutenberg's header, credits and licence, in their old forms too."""
 
     @model_validator(mode="before")
     @classmethod
@@ -162,6 +165,8 @@ def _unwanted(lines: pl.DataFrame, clean: Clean) -> pl.Expr:
         if pattern:
             first_match = pl.when(_TEXT.str.contains(pattern)).then("line").min().over("row")
             unwanted |= outside(first_match).fill_null(False)
+    if clean.gutenberg:
+        unwanted |= pl.lit(gutenberg_lines(lines))
     return unwanted
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from curation_assets.stages.filters.prose_files import are_prose
 from curation_assets.stages.filters.shares import Schema, filled, ratio, totals
 from curation_assets.text.lines import split_lines
 from curation_assets.text.unicode import count_characters
@@ -43,4 +44,5 @@ def code_signals(documents: pl.DataFrame) -> pl.DataFrame:
         "alphanumeric_chars": ratio(count_characters(texts, r"\p{L}\p{M}\p{N}"), texts.str.len_chars()),
         "encoded_chars": ratio(encoded.list.join("").str.len_chars(), texts.str.len_chars()),
     }
-    return pl.DataFrame(signals).cast(pl.Schema(CODE_SIGNALS))
+    lengths = pl.when(~are_prose(documents)).then(pl.col("line_length", "mean_line_length"))
+    return pl.DataFrame(signals).cast(pl.Schema(CODE_SIGNALS)).with_columns(lengths)

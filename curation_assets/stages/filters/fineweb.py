@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from curation_assets.stages.filters.gopher import Definitions
 from curation_assets.stages.filters.prose import judged_text
 from curation_assets.stages.filters.repetition import duplicates
 from curation_assets.stages.filters.shares import Schema, filled, ratio, totals
@@ -25,7 +26,7 @@ CLEANED_SIGNALS: Schema = {
 }
 
 
-def cleaned_signals(documents: pl.DataFrame, prose_only: bool) -> pl.DataFrame:
+def cleaned_signals(documents: pl.DataFrame, definitions: Definitions, prose_only: bool) -> pl.DataFrame:
     """Sentences, stray code and the shape of the lines in each cleaned text, for C4's and FineWeb's rules."""
     texts, segments, all_words = judged_text(documents["text"], prose_only)
     count, lines, text = len(documents), filled(split_lines(texts)), pl.col("text")
@@ -37,7 +38,7 @@ def cleaned_signals(documents: pl.DataFrame, prose_only: bool) -> pl.DataFrame:
     marked = totals(
         lines,
         count,
-        punctuated_lines=text.str.contains(f"[{TERMINAL_PUNCTUATION}]$"),
+        punctuated_lines=text.str.contains('[.?!"]$' if definitions == "dolma" else f"[{TERMINAL_PUNCTUATION}]$"),
         short_lines=text.str.len_chars() <= pl.when(dense).then(SHORT_LINE // 3).otherwise(SHORT_LINE),
     )
     signals = pl.DataFrame(

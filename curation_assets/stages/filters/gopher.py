@@ -1,79 +1,98 @@
 """The signals of Gopher's quality and repetition rules (Rae et al., 2021, appendix A.1.1)."""
 
-from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from curation_assets.stages.filters.prose import judged_text
 from curation_assets.stages.filters.repetition import NGRAM_SIGNALS, duplicates, repeated_characters
 from curation_assets.stages.filters.shares import Schema, filled, ratio, totals
-from curation_assets.stages.filters.stop_words import count_stop_words
+from curation_assets.stages.filters.stop_words import Lists, count_occurrences, count_stop_words, stop_words_of
 from curation_assets.text.lines import split_lines, split_paragraphs
-from curation_assets.text.segments import AFTER_SPACE, ALPHABETIC, SYLLABIC, WORD, Segments
+from curation_assets.text.segments import ALPHABETIC, ONE_SYLLABLE, SYLLABIC, WORD, Segments
 
-Definitions = Literal["datatrove", "dclm"]
+Definitions = Literal["datatrove", "dclm", "dolma"]
 
 RULE_SIGNALS: Schema = {
     **dict.fromkeys(("characters", "words", "stop_words"), pl.UInt32),
     **dict.fromkeys(
         (
-            *("mean_word_length", "hash_ratio", "ellipsis_ratio", "bullet_lines", "ellipsis_lines", "alphabetic_words"),
+            *("mean_word_length", "hash_ratio", "ellipsis_ratio", "symbol_ratio"),
+            *("bullet_lines", "ellipsis_lines", "alphabetic_words"),
             *("duplicate_paragraphs", "duplicate_paragraph_chars", "duplicate_lines", "duplicate_line_chars"),
             *NGRAM_SIGNALS,
         ),
         pl.Float32,
     ),
 }
+_BULLETS = {"datatrove": r"^\s*[•\-]", "dclm": r"^[●•*\-]", "dolma": r"^[*\-]"}
+_ELLIPSES = {"datatrove": r"\.\.\.|…", "dclm": r"\.\.\.|\. \. \.|…", "dolma": "…"}
 
 
 def rule_signals(
-    documents: pl.DataFrame, stop_words: Mapping[str, Sequence[str]], definitions: Definitions, prose_only: bool
+    documents: pl.DataFrame, stop_words: Lists, definitions: Definitions, prose_only: bool
 ) -> pl.DataFrame:
     """Length, symbols, stop words and repetition of each extracted text, for Gopher's rules."""
     texts, segments, all_words = judged_text(documents["text"], prose_only)
-    count, dclm = len(documents), definitions == "dclm"
-    words, characters = segments.count(WORD), texts.str.len_chars()
-    letters = segments.total(segments.lengths * segments.having(WORD))
-    units = words if dclm else np.diff(segments.offsets)
+    count, datatrove = len(documents), definitions == "datatrove"
     # In these scripts a character is a syllable or more, and Gopher's English yardsticks do not apply.
-    syllabic = 2 * segments.count(SYLLABIC) > words
+    syllabic = 2 * segments.count(SYLLABIC) > segments.count(WORD)
     languages = documents.get_column("language", default=pl.Series(np.where(syllabic, "und", "en")))
+
+    # datatrove takes each word and each punctuation mark for a word; the others, each run between spaces.
+    units = segments if datatrove else segments.runs()
+    unit_count, characters = np.diff(units.offsets), texts.str.len_chars()
+    sized = units.only(WORD) if datatrove else units
+    word_length = ratio(sized.total(sized.lengths), np.diff(sized.offsets))
+    hashes, ellipses = texts.str.count_matches("#", literal=True), texts.str.count_matches(_ELLIPSES[definitions])
+    symbols = texts.str.count_matches(r"[#…]\S*") if definitions == "dolma" else hashes + ellipses
+    found = count_stop_words(texts, languages, stop_words)
+    if not datatrove:
+        found = _with_every_occurrence(found, units, languages.set(pl.Series(syllabic), None), stop_words, definitions)
 
     text, every_line = pl.col("text"), split_lines(texts)
     lines = filled(every_line)
-    all_lines = np.bincount(every_line["row"], minlength=count) - texts.str.ends_with("\n").to_numpy()
+    counted_lines = np.bincount((every_line if datatrove else lines)["row"], minlength=count)
+    if datatrove:
+        counted_lines -= texts.str.ends_with("\n").to_numpy()
     marked = totals(
         lines,
         count,
-        bullet_lines=text.str.contains(r"^\s*[•\-]"),
-        ellipsis_lines=text.str.ends_with("...") | text.str.ends_with("…"),
+        bullet_lines=text.str.contains(_BULLETS[definitions]),
+        ellipsis_lines=text.str.contains(f"(?:{_ELLIPSES[definitions]})$"),
     )
     signals = {
         "characters": documents["text"].str.len_chars().fill_null(0),
         "words": all_words,
-        "stop_words": count_stop_words(texts, languages, stop_words),
-        "mean_word_length": pl.Series(np.where(syllabic, np.nan, ratio(letters, words)), nan_to_null=True),
-        "hash_ratio": ratio(texts.str.count_matches("#", literal=True), units),
-        "ellipsis_ratio": ratio(texts.str.count_matches(r"\.\.\.|…"), units),
-        **{name: ratio(number, all_lines) for name, number in marked.items()},
-        "alphabetic_words": _alphabetic_runs(segments) if dclm else ratio(segments.count(ALPHABETIC), units),
+        "stop_words": found,
+        "mean_word_length": pl.Series(np.where(syllabic, np.nan, word_length), nan_to_null=True),
+        "hash_ratio": ratio(hashes, unit_count),
+        "ellipsis_ratio": ratio(ellipses, unit_count),
+        "symbol_ratio": ratio(symbols, unit_count),
+        **{name: ratio(number, counted_lines) for name, number in marked.items()},
+        "alphabetic_words": ratio(units.count(ALPHABETIC), unit_count),
     }
     for unit, pieces in (("paragraph", split_paragraphs(texts, every_line)), ("line", lines)):
-        repeats = duplicates(pieces, count, dclm)
+        repeats = duplicates(pieces, count, every_copy=not datatrove)
         signals[f"duplicate_{unit}s"] = ratio(repeats["pieces"], repeats["all"])
         signals[f"duplicate_{unit}_chars"] = ratio(repeats["characters"], characters)
-    repeated = repeated_characters(segments.only(WORD) if dclm else segments, dclm)
-    signals.update(zip(NGRAM_SIGNALS, ratio(repeated, letters if dclm else characters).clip(max=1), strict=True))
-    return pl.DataFrame(signals).cast(pl.Schema(RULE_SIGNALS))
+    words = segments.only(WORD) if definitions == "dclm" else units
+    repeated = repeated_characters(words, every_copy=not datatrove)
+    whole = characters if datatrove else words.total(words.lengths)
+    signals.update(zip(NGRAM_SIGNALS, ratio(repeated, whole).clip(max=1), strict=True))
+    # Where text is cut by syllable, up to eight pieces are a name or a set phrase, which clean prose repeats.
+    by_word = pl.Series(2 * segments.count(ONE_SYLLABLE) <= segments.count(WORD))
+    short_ngrams = pl.when(by_word).then(pl.col(f"duplicate_{n}grams" for n in range(5, 9)))
+    return pl.DataFrame(signals).with_columns(short_ngrams).cast(pl.Schema(RULE_SIGNALS))
 
 
-def _alphabetic_runs(segments: Segments) -> NDArray[np.float64]:
-    """The share of runs between spaces that hold a letter."""
-    runs = np.cumsum(segments.having(AFTER_SPACE))
-    alphabetic = np.flatnonzero(segments.having(ALPHABETIC))
-    first_in_run = np.zeros(len(runs), np.bool_)
-    first_in_run[alphabetic[np.diff(runs[alphabetic], prepend=0) > 0]] = True
-    return ratio(segments.total(first_in_run), segments.count(AFTER_SPACE))
+def _with_every_occurrence(
+    counts: pl.Series, runs: Segments, languages: pl.Series, own: Lists, definitions: Definitions
+) -> pl.Series:
+    """DCLM and Dolma count a stop word each time that it stands between spaces, DCLM in any case."""
+    for language in languages.drop_nulls().unique():
+        if words := stop_words_of(language, own):
+            occurrences = pl.Series(count_occurrences(runs, words, any_case=definitions == "dclm"))
+            counts = occurrences.zip_with(languages.eq_missing(language), counts)
+    return counts

@@ -6,7 +6,9 @@ import polars as pl
 
 from curation_assets.models.fasttext import model_labels, predict
 from curation_assets.stages.filters.language_codes import UNDETERMINED, parse_tag
+from curation_assets.stages.filters.prose import without_code
 from curation_assets.stages.filters.shares import Schema
+from curation_assets.text.unicode import count_characters
 
 LANGUAGE_SIGNALS: Schema = {"language": pl.String, "language_script": pl.String, "language_score": pl.Float32}
 _TAGS = dict.fromkeys(("label", "language", "language_script"), pl.String)
@@ -25,13 +27,15 @@ def known_labels(model: Path | None) -> list[str]:
     return [_CLD2_CODES.get(code, code) for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES]
 
 
-def identify(texts: pl.Series, model: Path | None, sample: bool) -> pl.DataFrame:
+def identify(texts: pl.Series, model: Path | None, sample: bool, normalise: bool) -> pl.DataFrame:
     """The likeliest language of each text, by a fastText model or, for None, by CLD2."""
     texts = texts.fill_null("")
+    if normalise:
+        texts = without_code(texts)
     shown = _sample(texts) if sample else texts
-    labels, scores = _best(shown, model)
+    labels, scores = _best(shown, model, normalise)
     doubtful = ((scores < CONFIDENT) & (shown.str.len_bytes() != texts.str.len_bytes())).arg_true()
-    for column, again in zip((labels, scores), _best(texts.gather(doubtful), model), strict=True):
+    for column, again in zip((labels, scores), _best(texts.gather(doubtful), model, normalise), strict=True):
         column.scatter(doubtful, again)
     letterless = (~texts.str.contains(r"\p{L}")).arg_true()  # fastText would call these English.
     labels.scatter(letterless, UNDETERMINED)
@@ -53,16 +57,24 @@ def _sample(texts: pl.Series) -> pl.Series:
     return texts.clone().scatter(long["index"], long.select(pl.concat_str(windows, separator=" ")).to_series())
 
 
-def _best(texts: pl.Series, model: Path | None) -> tuple[pl.Series, pl.Series]:
+def _without_shouting(texts: pl.Series) -> pl.Series:
+    """fastText's models know few words in capitals. Other texts keep their case, which the models learnt with."""
+    shouting = (4 * count_characters(texts, r"\p{Lu}") > count_characters(texts, r"\p{Ll}")).nonzero()[0]
+    return texts.clone().scatter(shouting, texts.gather(shouting).str.replace_all("İ", "i").str.to_lowercase())
+
+
+def _best(texts: pl.Series, model: Path | None, normalise: bool) -> tuple[pl.Series, pl.Series]:
     if model:
-        best = predict(model, texts).select(pl.all().list.first())
+        best = predict(model, _without_shouting(texts) if normalise else texts).select(pl.all().list.first())
         return best["labels"].fill_null(UNDETERMINED), best["scores"].fill_null(0)
     import pycld2
 
-    # CLD2 refuses control characters and noncharacters. Its score is the share of the text in the language.
+    # CLD2 refuses control characters and noncharacters.
     readable = texts.str.replace_all(r"[\p{Cc}\p{Noncharacter_Code_Point}--\n]", " ")
-    answers = [pycld2.detect(text, isPlainText=True, bestEffort=True)[2][0] for text in readable]
+    answers = [pycld2.detect(text, isPlainText=True, bestEffort=True)[2] for text in readable]
+    # The score is the share of the text in the language. CLD2 leaves up to half of a Russian text out of its three
+    # percentages, so the share is of their sum.
     return (
-        pl.Series([_CLD2_CODES.get(code, code) for _, code, _, _ in answers], dtype=pl.String),
-        pl.Series([percent / 100 for _, _, percent, _ in answers], dtype=pl.Float32),
+        pl.Series([first[1] for first, _, _ in answers], dtype=pl.String).replace(_CLD2_CODES),
+        pl.Series([a[2] / (a[2] + b[2] + c[2] or 1) for a, b, c in answers], dtype=pl.Float32),
     )

@@ -1,19 +1,23 @@
 """The `language` stage: name each document's language, and keep the wanted ones."""
 
+from typing import Literal
+
 import polars as pl
 from pydantic import field_validator
 
 from curation_assets.engine.flow import Flow
-from curation_assets.engine.rules import Rule, below
+from curation_assets.engine.rules import Rule
 from curation_assets.engine.stages import Stage, source_stage
 from curation_assets.recipe.settings import Settings, Share
 from curation_assets.resources.catalog import literal
 from curation_assets.resources.files import InputFile
-from curation_assets.stages.filters.identifiers import LANGUAGE_SIGNALS, identify, known_labels
+from curation_assets.stages.filters.fineweb2 import LIMITS, LIMITS_SCHEMA, language_limits
+from curation_assets.stages.filters.identifiers import CONFIDENT, LANGUAGE_SIGNALS, identify, known_labels
 from curation_assets.stages.filters.language_codes import Tag, by_language, resolve
 from curation_assets.stages.filters.limits import Limit, Named, Several
+from curation_assets.stages.filters.thresholds import for_languages, from_fineweb2, varying_rule, written
 
-BUILTIN, ANY = "builtin", "any"
+BUILTIN, ANY, FINEWEB2 = "builtin", "any", "fineweb2"
 
 
 class Language(Settings):
@@ -22,13 +26,23 @@ class Language(Settings):
     model: str = BUILTIN
     """`builtin` (CLD2, which needs no download), or a fastText model by path, hub name or URL with `#sha256=`."""
     keep: Several[str] = ("en",)
-    """Codes such as `en`, `eng` or `eng_Latn`, or `any`. One that the model does not know is refused."""
+    """Codes such as `en`, `eng` or `eng_Latn`; `any`; or `fineweb2` for all of its languages. A code that the model
+    does not know is refused."""
     min_score: Limit[Share] = 0.65
     """fastText's probability, or for `builtin` the share of the text in the language. 0.65 is FineWeb's."""
     min_score_by_language: Named[Limit[Share]] = {}
-    """Replaces `min_score` for some languages, as FineWeb-2 does."""
+    """Replaces `min_score` for some languages, as in `{de: 0.8}`."""
+    limits: Limit[Literal["fineweb2"]] = None
+    """`fineweb2` gives each of its languages FineWeb-2's `min_score` and thresholds of `rules`. A value that your
+    recipe writes, for all languages or for one, replaces it."""
     sample: bool = True
-    """Judge by eight short windows of the text, and read all of it only if they score under 0.8."""
+    """Judge by eight short windows of the text, and read all of it only if they score under 0.8. With a fastText model
+    and a `min_score` above that, every text is read whole."""
+    normalise: bool = True
+    """Leave out fenced code and formulas, and give fastText a text in capitals in lower case. Off in the presets whose
+    publishers did not."""
+    after_cleaning: bool = False
+    """Judge the text that `rules.clean` leaves, as C4 does. The rules then take the text for English."""
 
     @field_validator("keep")
     @classmethod
@@ -38,31 +52,55 @@ class Language(Settings):
         return keep
 
 
-def language_scores(documents: pl.DataFrame, model: InputFile | None, sample: bool) -> pl.DataFrame:
+def language_scores(documents: pl.DataFrame, model: InputFile | None, sample: bool, normalise: bool) -> pl.DataFrame:
     """Each document's likeliest language, and how sure the model is of it."""
-    return identify(documents["text"], model.path if model else None, sample)
+    return identify(documents["text"], model.path if model else None, sample, normalise)
 
 
 @source_stage(Stage.LANGUAGE, "language", Language)
 def keep_languages(flow: Flow, language: Language) -> None:
+    if not (language.after_cleaning and getattr(flow.source, "rules", None)):
+        declare_language(flow, language)
+
+
+def declare_language(flow: Flow, language: Language) -> None:
     key = f"sources.{flow.name}.language"
     model = None if language.model == BUILTIN else flow.graph.model(language.model, key=f"{key}.model")
+    floors = by_language(language.min_score_by_language, f"{key}.min_score_by_language")
+    cases = for_languages(floors)
+    published = language.limits and "min_score" not in written(flow, "language")  # Its floors reach 0.9.
+    strict = published or any(floor and floor > CONFIDENT for floor in [language.min_score, *floors.values()])
+    reading = {"sample": language.sample and not (model and strict), "normalise": language.normalise}
     flow.measure(
         language_scores,
-        {"model": model, "sample": language.sample},
-        version=1,
+        {"model": model, **reading},
+        version=2,
         schema=LANGUAGE_SIGNALS,
         libraries=["fasttext-community" if model else "pycld2"],
         memory=model.path.stat().st_size if model else 0,
-        shown={"model": model or BUILTIN, "sample": language.sample},
+        shown={"model": model or BUILTIN, **reading},
     )
+    if language.limits or FINEWEB2 in language.keep:
+        flow.measure(language_limits, version=1, schema=LIMITS_SCHEMA, columns=["language", "language_script"])
     if ANY not in language.keep:
         labels = known_labels(model.path if model else None)
-        wanted = " OR ".join(_is(resolve(code, labels, f"{key}.keep")) for code in language.keep)
+        wanted = " OR ".join(
+            f"{LIMITS} IS NOT NULL" if code == FINEWEB2 else _is(resolve(code, labels, f"{key}.keep"))
+            for code in language.keep
+        )
         flow.drop(Rule(f"NOT ({wanted})", "language", "other_language", "language.keep", list(language.keep)))
-    floors = by_language(language.min_score_by_language, f"{key}.min_score_by_language")
-    floor = dict([*floors.items(), (None, language.min_score)]) if floors else language.min_score
-    flow.drop(below("language_score", floor, stage="language", reason="low_score", setting="language.min_score"))
+    if published:
+        cases.append(from_fineweb2("min_score"))
+    flow.drop(
+        varying_rule(
+            "min_language_score",
+            cases,
+            language.min_score,
+            stage="language",
+            reason="low_score",
+            setting="language.min_score",
+        )
+    )
 
 
 def _is(tag: Tag) -> str:

@@ -13,7 +13,7 @@ T = TypeVar("T")
 UNDETERMINED, ANY_LANGUAGE = "und", "*"
 _TAG = re.compile(r"([a-z]{2,3})(?:[_-]([a-z]{4}))?(?:[_-](?:[a-z]{2}|\d{3}))?", re.IGNORECASE | re.ASCII)
 _ALIASES = {"iw": "he", "jw": "jv", "nb": "no", "nob": "no", "fil": "tl", "tgl": "tl", "hbs": "sh", "un": UNDETERMINED}
-_ALIASES |= {"xx": UNDETERMINED, "xxx": UNDETERMINED}
+_ALIASES |= {"pbt": "ps", "xx": UNDETERMINED, "xxx": UNDETERMINED}
 # What the models write where Unicode's likely script is only one of several.
 _USUAL_SCRIPTS = {"Hani", "Hang"}
 

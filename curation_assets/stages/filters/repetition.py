@@ -32,12 +32,9 @@ def repeated_characters(segments: Segments, every_copy: bool = False) -> NDArray
     """
     characters = np.zeros((len(NGRAM_SIGNALS), len(segments.offsets) - 1), np.int64)
     longest = int(np.diff(segments.offsets).max(initial=0)) + 1
-    ends, starts, slots = np.empty((3, longest), np.int64)
-    ngrams, keys, counts = (
-        np.empty(longest, np.uint64),
-        np.empty(4 * longest, np.uint64),
-        np.empty(4 * longest, np.int32),
-    )
+    (ends, starts, slots), ngrams = np.empty((3, longest), np.int32), np.empty(longest, np.uint64)
+    size = 1 << (3 * longest // 2).bit_length()
+    keys, counts = np.empty(size, np.uint64), np.empty(size, np.int32)
     _repeats(*segments[:2], segments.offsets, every_copy, ends, starts, slots, ngrams, keys, counts, characters)
     return characters
 
@@ -48,9 +45,9 @@ def _repeats(
     lengths: Integers,
     offsets: Offsets,
     every_copy: bool,
-    ends: Offsets,
-    starts: Offsets,
-    slots: Offsets,
+    ends: Integers,
+    starts: Integers,
+    slots: Integers,
     ngrams: Hashes,
     keys: Hashes,
     counts: Integers,
@@ -68,7 +65,7 @@ def _repeats(
             if live and starts[live - 1] + n > total:
                 live -= 1
             size = 1
-            while size < 2 * live:
+            while size < min(2 * live, len(keys)):
                 size *= 2
             for slot in range(size):
                 counts[slot] = 0

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from curation_assets.recipe.loading import preset
 from curation_assets.recipe.settings import Name, Settings, Share, Switch
@@ -61,14 +61,16 @@ class Thresholds(Settings):
     """`#` signs per word. Gopher has 0.1."""
     max_ellipsis_ratio: Number = None
     """Ellipses per word. Gopher has 0.1."""
+    max_symbol_ratio: Number = None
+    """`#` signs and ellipses together, per word. DCLM and Dolma read Gopher's 0.1 so."""
     max_bullet_lines: Fraction = None
-    """Share of lines that start with `•` or `-`. Gopher has 0.9."""
+    """Share of lines that start with a bullet; see `definitions`. Gopher has 0.9."""
     max_ellipsis_lines: Fraction = None
     """Share of lines that end in an ellipsis. Gopher has 0.3."""
     min_alphabetic_words: Fraction = None
     """Share of words that hold a letter; see `definitions`. Gopher has 0.8."""
     min_stop_words: Count = None
-    """Different stop words of the document's language; not measured without a list for it. Gopher has 2."""
+    """Stop words of the document's language, if it has a list; see `definitions`. Gopher has 2."""
 
     max_removed_words: Fraction = None
     """Share of the words that `clean` took away. RefinedWeb has 0.05."""
@@ -90,13 +92,18 @@ class Thresholds(Settings):
     max_generated_notices: Count = None
     """Comments among the first 20 lines that say that a tool wrote the file. The Stack v2 drops such files."""
     max_line_length: Count = None
-    """Characters in the longest line, which catches minified files. The Stack has 1000."""
+    """Characters in the longest line, which catches minified files; not in prose files. The Stack has 1000."""
     max_mean_line_length: Number = None
-    """Characters in a line, blank lines aside. The Stack has 100."""
+    """Characters in a line, blank lines aside; not in prose files, such as Markdown. The Stack has 100."""
     min_alphanumeric_chars: Fraction = None
     """Share of characters that are letters or digits. The Stack has 0.25."""
     max_encoded_chars: Fraction = None
     """Share of characters in long runs of base64, hex bytes or escapes. The Stack v2 has 0.5."""
+
+    max_glued_chars: Fraction = None
+    """Share of characters in runs of 25 or more small letters, which lost their spaces. `papers` has 0.1."""
+    max_unmapped_chars: Fraction = None
+    """Share of characters in `(cid:N)` and U+FFFD, glyphs that a converter did not know. `papers` has 0.01."""
 
     min_unique_words: Fraction = None
     """Different words per word. A RedPajama-V2 signal, with no published threshold."""
@@ -106,6 +113,9 @@ class Thresholds(Settings):
     """Share of words in capitals. A RedPajama-V2 signal, with no published threshold."""
     max_word_divergence: Number = None
     """Divergence in nats of the words from those of the whole snapshot, beyond chance. Llama 3 gives no figure."""
+
+    min_usefulness: Fraction = None
+    """The page model's score for whether an English text is worth training on. `web` has 0.5."""
 
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
@@ -147,13 +157,16 @@ class Rules(Thresholds):
 
     by_language: Named[Annotated[dict[str, Any], AfterValidator(_known_thresholds)]] = {}
     """Thresholds that replace the general ones for a language, as `{zh: {min_words: 30}}`. Needs `language`."""
+    fallback: Annotated[Named[Any], AfterValidator(_known_thresholds)] = {}
+    """More thresholds, for the documents that the page model does not judge: those not in English, or all of them
+    if `min_usefulness` is off. A threshold that your recipe sets in `rules` replaces the preset's fallback for it."""
     stop_words: Annotated[
         dict[str, Annotated[Several[Phrase], Field(max_length=200)]], BeforeValidator(_for_any_language)
     ] = {}
-    """One list for all documents, or lists by language. Built in are Gopher's for English and 25 of FineWeb-2's."""
+    """One list for all documents, or lists by language. Built in are Gopher's for English, and FineWeb-2's."""
     definitions: Definitions = "datatrove"
-    """Whose reading of Gopher's rules to measure. `datatrove` counts punctuation marks as words and only later copies
-    as duplicates; `dclm` looks for letters in runs between spaces, and counts every copy."""
+    """Whose reading of Gopher's rules to measure. `datatrove` counts punctuation marks as words, each stop word once
+    and only later copies as duplicates. `dclm` and `dolma` count runs between spaces, and every occurrence and copy."""
     prose_only: bool = False
     """Leave Markdown's fenced code, formulas and heading marks out of all that Gopher, C4 and FineWeb measure, except
     the length. The text keeps them."""
@@ -161,8 +174,25 @@ class Rules(Thresholds):
     """Remove boilerplate lines. Changing this changes the text, so what follows is measured again."""
     word_lists: dict[Name, Switch[WordList]] = {}
     """Lists of unwanted words and phrases, by name. A path alone drops every document with a match."""
-    attach: Several[Literal["cleaned_signals", "code_signals", "text_statistics", "word_divergence"]] = ()
+    attach: Several[
+        Literal[
+            "cleaned_signals", "code_signals", "conversion_signals", "text_statistics", "word_divergence", "page_model"
+        ]
+    ] = ()
     """Groups of signals to measure although no threshold needs them, for `drop_if` and `curate sql`."""
+
+    @property
+    def uses_page_model(self) -> bool:
+        return self.min_usefulness is not None or any(
+            own.get("min_usefulness") is not None for own in self.by_language.values()
+        )
+
+    @field_validator("fallback")
+    @classmethod
+    def _needs_no_model(cls, fallback: dict[str, Any]) -> dict[str, Any]:
+        if "min_usefulness" in fallback:
+            raise ValueError("these are for documents without a `usefulness`: set `rules.min_usefulness` instead")
+        return fallback
 
     @model_validator(mode="before")
     @classmethod

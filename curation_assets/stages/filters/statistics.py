@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from curation_assets.stages.filters.shares import Schema, ratio, totals
-from curation_assets.stages.filters.stop_words import published_stop_words
+from curation_assets.stages.filters.stop_words import stop_words_of
 from curation_assets.text.segments import LOWER, UPPER, WORD, split_segments
 from curation_assets.text.unicode import count_characters
 from curation_assets.text.words import Words, split_words
@@ -36,11 +36,12 @@ def text_statistics(documents: pl.DataFrame) -> pl.DataFrame:
     counts = word_counts(words)
     sums = totals(counts, count, different=pl.lit(1), entropy=-share * share.log())
 
-    lists = published_stop_words()
     languages = documents.get_column("language", default=pl.repeat("en", count, eager=True))
     stop_word_share = pl.repeat(None, count, dtype=pl.Float64, eager=True)
-    for language in set(languages.unique()) & lists.keys():
-        listed = pl.col("word").is_in(split_words(pl.Series(lists[language])).hashes.tolist())
+    for language in languages.unique():
+        if not (stop_words := stop_words_of(language, {})):
+            continue
+        listed = pl.col("word").is_in(split_words(pl.Series(stop_words)).hashes.tolist())
         rows = (languages == language).arg_true()
         found = totals(counts.filter(pl.col("row").is_in(rows.implode()), listed), count, share=share)["share"]
         stop_word_share.scatter(rows, pl.Series(found[rows.to_numpy()], dtype=pl.Float64))

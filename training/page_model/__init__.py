@@ -1,0 +1,1 @@
+"""Training the built-in page model. README.md describes the data and the commands."""
