@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import dagster as dg
 
 from curation_assets.experiments.evaluation_sets import set_key
-from curation_assets.experiments.lab import PROXY_RUNS, Lab
 from curation_assets.experiments.passages import PASSAGES
+from curation_assets.experiments.trainer import PROXY_RUNS, ProxyTrainer
 from curation_assets.orchestration.home import COMMAND_TAG
 from curation_assets.orchestration.instance import open_instance
 from curation_assets.orchestration.liveness import live_runs
@@ -25,9 +25,9 @@ from curation_assets.resources.errors import CurateError
 
 if TYPE_CHECKING:
     from curation_assets.experiments.ablation import Ablation
-    from curation_assets.experiments.search import Search
+    from curation_assets.experiments.search import WeightSearch
 
-Result = TypeVar("Result", "Ablation", "Search")
+Result = TypeVar("Result", "Ablation", "WeightSearch")
 
 ABLATION, MIXTURE_SEARCH = "experiments/ablation", "experiments/mixture_search"
 
@@ -61,7 +61,9 @@ def experiment_specs(outline: Outline, recipe: Path) -> list[dg.AssetSpec]:
     ]
 
 
-def recorded(lab: Lab, recipe_file: RecipeFile, key: str, command: str, experiment: Callable[[], Result]) -> Result:
+def recorded(
+    trainer: ProxyTrainer, recipe_file: RecipeFile, key: str, command: str, experiment: Callable[[], Result]
+) -> Result:
     """Do the experiment as a run on the UI's instance, which materialises `key`."""
     assert isinstance(recipe_file.recipe, Operating)
     outline, results = Outline(automation=recipe_file.recipe.automation), []
@@ -70,7 +72,7 @@ def recorded(lab: Lab, recipe_file: RecipeFile, key: str, command: str, experime
     def train_proxies(context: dg.OpExecutionContext) -> Iterator[Any]:
         with cancellable(context):
             results.append(experiment())
-        for asset, metadata in _metadata(lab, key, results[0]).items():
+        for asset, metadata in _metadata(trainer, key, results[0]).items():
             yield dg.AssetMaterialization(outline.path(asset), metadata={"command": command, **metadata})
         yield dg.Output(None)
 
@@ -80,13 +82,13 @@ def recorded(lab: Lab, recipe_file: RecipeFile, key: str, command: str, experime
     def job() -> None:
         train_proxies()
 
-    with open_instance(lab.store) as instance:
-        live_runs(instance, lab.store)
-        execute(job, instance, lab.store, outline, {COMMAND_TAG: command.partition(" -")[0]})
+    with open_instance(trainer.store) as instance:
+        live_runs(instance, trainer.store)
+        execute(job, instance, trainer.store, outline, {COMMAND_TAG: command.partition(" -")[0]})
     return results[0]
 
 
-def _metadata(lab: Lab, key: str, result: "Ablation | Search") -> dict[str, dict[str, Any]]:
+def _metadata(trainer: ProxyTrainer, key: str, result: "Ablation | WeightSearch") -> dict[str, dict[str, Any]]:
     from curation_assets.experiments.plots import plot
 
     comparison, details = result.comparison, asdict(result)
@@ -111,13 +113,13 @@ def _metadata(lab: Lab, key: str, result: "Ablation | Search") -> dict[str, dict
         shown["weights"] = dg.MetadataValue.md(verbatim(details["block"]))
     sampled = details.get("variants") or {"overlapping": details["overlapping"]}
     return {
-        **{set_key(name): dict(artifact.stats) for name, artifact in lab.sets.items()},
+        **{set_key(name): dict(artifact.stats) for name, artifact in trainer.sets.items()},
         PASSAGES: {"details": dg.MetadataValue.json(sampled)},
         PROXY_RUNS: {
             "proxy": comparison.proxy,
             "tokens": comparison.tokens,
-            "trained": lab.trained,
-            "reused": lab.reused,
+            "trained": trainer.trained,
+            "reused": trainer.reused,
         },
         key: shown,
     }

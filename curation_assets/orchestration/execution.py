@@ -9,6 +9,7 @@ from curation_assets.engine.planner import Planner
 from curation_assets.orchestration.home import is_reported, note_reported
 from curation_assets.orchestration.inputs import stamps_of
 from curation_assets.orchestration.outline import Outline
+from curation_assets.orchestration.staleness import unfocused
 from curation_assets.recipe.operating import Operating
 from curation_assets.resources.hashing import digest
 
@@ -16,16 +17,17 @@ from curation_assets.resources.hashing import digest
 def through_dagster(builder: Builder, nodes: Sequence[Node], forced: set[Node]) -> None:
     """Build the nodes in a run on the UI's instance, which also learns of those that the store already had."""
     planner, recipe_file = builder.planner, builder.planner.graph.recipe_file
-    outline = Outline.of(planner.graph)
+    whole = unfocused(planner)
+    outline = Outline.of(whole.graph)
     if forced or not all(map(planner.artifact, nodes)):
         builder.workers.warm_up(prepare_worker)  # While this process imports Dagster.
-    elif recipe_file.is_trial or is_reported(planner.store, _state(planner, outline)):
+    elif recipe_file.is_trial or is_reported(planner.store, _state(whole, outline)):
         return
     from curation_assets.orchestration.runs import run_update
 
     run_update(builder, outline, Pipeline(recipe_file).versions, nodes, forced)
     if not recipe_file.is_trial:
-        note_reported(planner.store, _state(planner, outline))
+        note_reported(planner.store, _state(unfocused(planner), outline))
 
 
 def _state(planner: Planner, outline: Outline) -> str:

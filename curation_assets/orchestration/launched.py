@@ -43,11 +43,21 @@ def build_launched(recipe: Path, loaded: Outline, context: dg.AssetExecutionCont
                 raise CurateError(f"{gone[0]} is not in the recipe and its inputs any more")
             # New shards without a version would be read by no command.
             whole = {Node(SHARDS), Node(CORPUS_VERSION)}.intersection(selected)
+            outline, planner = Outline.of(planner.graph), planner if whole else _focused(planner, named)
             nodes = planner.with_ancestors(planner.targets() if whole else named)
-            step = Step(context, Builder(planner, workers), Outline.of(planner.graph), pipeline.versions, selected)
+            step = Step(context, Builder(planner, workers), outline, pipeline.versions, selected)
             yield from step.run(nodes, forced)
     except CurateError as error:  # Its message says all, and a traceback would bury it.
         raise dg.Failure(str(error), allow_retries=False) from None
+
+
+def _focused(planner: Planner, named: Sequence[Node]) -> Planner:
+    """Limited to the snapshots of a backfill, if otherwise it would have to read others."""
+    graph, snapshots = planner.graph, {node.snapshot for node in named}
+    others = (node for node in planner.with_ancestors(named) if node.snapshot not in {None, *snapshots})
+    if None in snapshots or all(map(planner.artifact, others)):
+        return planner
+    return Planner(Graph(graph.recipe_file, graph.store, graph.listings, sorted(filter(None, snapshots))))
 
 
 def _selected(context: dg.AssetExecutionContext, loaded: Outline, graph: Graph) -> set[Node]:

@@ -76,7 +76,8 @@ class Reporter:
         shown = describe_version(self.version) if self.version and node.asset in (SHARDS, CORPUS_VERSION) else {}
         if node.asset == CORPUS_VERSION:
             return shown
-        built = self.results.get(node) or Built(self.planner.built(*node), computed=False)
+        artifact, built = self.planner.built(*node), self.results.get(node)
+        built = built if built and built.artifact == artifact else Built(artifact, computed=False)
         asset = self.outline.assets[node.asset]
         if asset.source and asset.kind in ("reader", "decider") and self._token_rates.get(asset.source) is None:
             self._token_rates[asset.source] = token_rate(self.planner, node, self._current)

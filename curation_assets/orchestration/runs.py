@@ -21,6 +21,7 @@ from curation_assets.orchestration.liveness import alive, live_runs
 from curation_assets.orchestration.outline import RECIPE, RECIPE_SENSOR, UPDATE, Outline
 from curation_assets.orchestration.progress import every, forwarding
 from curation_assets.orchestration.reporting import Reporter
+from curation_assets.orchestration.staleness import unfocused
 from curation_assets.orchestration.step import STOPPED, Step
 from curation_assets.resources.errors import CurateError
 from curation_assets.resources.store import Store
@@ -53,9 +54,10 @@ def _update(builder: Builder, outline: Outline, versions: Versions, nodes: Seque
         live_runs(instance, planner.store)
         if not forced and all(map(planner.artifact, nodes)) and not _has_news(instance, builder, outline, versions):
             return
+        parents = set() if whole else {parent for node in nodes for parent in planner.parents(node)}
         # The request is in the run's configuration, so that re-executing the run repeats it.
         request = {
-            "only": _by_asset([] if whole else nodes),
+            "only": _by_asset([] if whole else [node for node in nodes if node not in parents]),
             "force": _by_asset(forced),
             "set": [*recipe_file.overrides],
         }
@@ -68,9 +70,7 @@ def _update(builder: Builder, outline: Outline, versions: Versions, nodes: Seque
 
 
 def _has_news(instance: dg.DagsterInstance, builder: Builder, outline: Outline, versions: Versions) -> bool:
-    planner = builder.planner
-    if planner.graph.recipe_file.is_trial:
-        return False
+    planner = unfocused(builder.planner)
     versions.record(planner)
     reporter = Reporter(instance, outline, planner, versions, stamps_of(planner.graph.listings))
     reporter.find_version()

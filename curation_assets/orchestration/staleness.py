@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 
 from curation_assets.engine.asset import Node
+from curation_assets.engine.graph import Graph
 from curation_assets.engine.planner import Planner
 from curation_assets.engine.versions import Version
 
@@ -24,6 +25,12 @@ class Outdated:
             causes.append(f"and {more} more, which `curate plan` lists")
         where = f" in {', '.join(self.snapshots)}" if self.snapshots else ""
         return "\n".join([f"Out of date{where}, because of:", *(f"  {cause}" for cause in causes), REMEDY])
+
+
+def unfocused(planner: Planner) -> Planner:
+    """A run that is limited to some snapshots plans with less than `curate plan` does, which is what the UI shows."""
+    graph = planner.graph
+    return Planner(Graph(graph.recipe_file, graph.store, graph.listings)) if graph.focus else planner
 
 
 def outdated(planner: Planner, current: Version | None, unread: Container[Node] = ()) -> dict[str, Outdated]:

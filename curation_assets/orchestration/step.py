@@ -9,6 +9,7 @@ import dagster as dg
 
 from curation_assets.engine.asset import Node
 from curation_assets.engine.builder import Builder
+from curation_assets.engine.planner import Planner
 from curation_assets.engine.versions import Versions
 from curation_assets.orchestration.inputs import stamps_of
 from curation_assets.orchestration.internals import report_planned
@@ -22,6 +23,7 @@ from curation_assets.orchestration.reporting import (
     latest_snapshots,
     recipe_materialisation,
 )
+from curation_assets.orchestration.staleness import unfocused
 from curation_assets.orchestration.validity import VALID, note_failures, validity
 from curation_assets.resources.errors import CurateError
 
@@ -41,9 +43,11 @@ class Step:
     _answered: set[Node | dg.AssetCheckKey] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        planner, instance = self.builder.planner, self.context.instance
+        self._reporter = self._new_reporter(self.builder.planner)
+
+    def _new_reporter(self, planner: Planner) -> Reporter:
         stamps = stamps_of(planner.graph.listings)
-        self._reporter = Reporter(instance, self.outline, planner, self.versions, stamps, self.builder.results)
+        return Reporter(self.context.instance, self.outline, planner, self.versions, stamps, self.builder.results)
 
     def run(self, nodes: Sequence[Node], forced: set[Node]) -> Iterator[Any]:
         planner, instance = self.builder.planner, self.context.instance
@@ -59,8 +63,7 @@ class Step:
         try:
             yield from self._build(nodes, forced)
         except Exception as error:
-            if isinstance(error, CurateError):
-                self.versions.record(planner, str(error))
+            self._record(str(error) if isinstance(error, CurateError) else repr(error))
             yield from self._settle(failed=True)
             raise
         self._record()
@@ -89,6 +92,8 @@ class Step:
                 was_slow = watcher.finish(node)
                 if node.asset == SHARDS:  # It shows the corpus version, which is recorded last.
                     continue
+                if planner.graph.focus and node.snapshot is None:  # It may have read only this run's snapshots.
+                    continue
                 if self._is_owed(node) or built.computed or was_slow or reporter.is_news(node):
                     changed.add(node.asset)
                     yield self._result(node, reporter.materialisation(node, contents=was_slow or node in latest))
@@ -96,15 +101,17 @@ class Step:
                 if node.asset in changed and not left[node.asset]:
                     yield from self._checks(reporter.checks_of(node.asset))
 
-    def _record(self) -> None:
+    def _record(self, failure: str | None = None) -> None:
         """A run that was terminated just as it ended must not become current."""
         if (run := self.context.instance.get_run_by_id(self.context.run.run_id)) and run.status in STOPPED:
             raise dg.DagsterExecutionInterruptedError
-        self.versions.record(self.builder.planner)
+        if (whole := unfocused(self.builder.planner)) is not self.builder.planner:
+            self._reporter = self._new_reporter(whole)
+        self.versions.record(whole, failure)
 
     def _settle(self, *, failed: bool) -> Iterator[Any]:
         """Report what is left, also beyond the run's own nodes: an edit that changes no survivor stops early."""
-        reporter, planner, failures = self._reporter, self.builder.planner, self.builder.failures
+        reporter, planner, failures = self._reporter, self._reporter.planner, self.builder.failures
         reporter.find_version()
         for node, error in failures.items():
             self.context.log.error("%s failed: %s", node, error)

@@ -31,7 +31,8 @@ def token_rate(planner: Planner, node: Node, current: Version | None) -> float |
 def _sampled_rate(planner: Planner, tokens: Asset, documents: Node) -> float | None:
     from curation_assets.models.tokenizer import load_tokenizer
 
-    tokenizer = tokens.arguments["arguments"]["tokenizer"]
+    arguments = tokens.arguments["arguments"]
+    tokenizer = arguments["tokenizer"]
     if isinstance(tokenizer, Asset):  # The recipe trains it, after the last verdict.
         tokenizer = planner.artifact(Node(tokenizer.key))
     part = next((part for part in planner.built(*documents).parts.values() if part.stats["kept"]), None)
@@ -39,5 +40,5 @@ def _sampled_rate(planner: Planner, tokens: Asset, documents: Node) -> float | N
         return None
     texts = planner.store.read(part.tables["text"])["text"].drop_nulls()
     texts = texts.gather_every(1 + len(texts) // _SAMPLE_DOCUMENTS).str.head(_SAMPLE_CHARACTERS)
-    ids, _ = load_tokenizer(tokenizer, tokens.arguments["arguments"]["end_of_text"]).encode(texts)
+    ids, _ = load_tokenizer(tokenizer, arguments["framing"].end_of_text).encode(texts)
     return (len(ids) - len(texts)) / max(1, int(texts.str.len_bytes().sum()))  # Without the end-of-text tokens.
