@@ -67,7 +67,7 @@ def _tick(context: dg.SensorEvaluationContext, poll: Poll, loaded: Outline) -> d
     reporter = Reporter(instance, outline, planner, pipeline.versions, stamps_of(listings))
     valid, events = validity(planner, outline, reporter.stamps), list[Event]()
     text = recipe_materialisation(outline, pipeline.recipe_file)
-    if reporter.history.materialised(text.asset_key).get(None) != text.tags:
+    if not busy and reporter.history.materialised(text.asset_key).get(None) != text.tags:
         events.append(text)
     checks = [evaluation(outline, RECIPE, IS_VALID, valid)]
     verdict: dg.RunRequest | dg.SkipReason = dg.SkipReason("Waiting for the run in progress, which reports for itself.")

@@ -3,13 +3,15 @@
 import os
 import random
 import shutil
+import signal
 import subprocess
 import time
 
+import psutil
 import pytest
 
 from tests.conftest import Bench
-from tests.ui.server import CURATE, PATIENCE, checks_of, environment, serving, until
+from tests.ui.server import CURATE, PATIENCE, checks_of, environment, have_ended, serving, until
 
 pytestmark = pytest.mark.slow
 
@@ -89,7 +91,7 @@ class Site:
         before = len(self.server.runs())
         started = start()
         run = until(lambda: len(runs := self.server.runs()) > before and runs[0]["id"])
-        until(lambda: "Building web/held[" in self.server.log(run))
+        until(lambda: "Building web/held_signal[" in self.server.log(run))
         return run, started
 
 
@@ -100,7 +102,10 @@ def site(tmp_path_factory):
         site = Site(tmp_path_factory.mktemp("site"))
         site.bench.project().run(workers=0)
         with serving(site.bench.path / "recipe.yaml") as site.server:
-            yield site
+            try:
+                yield site
+            finally:
+                site.hold.unlink(missing_ok=True)
 
 
 def test_a_run_of_the_command_line_is_listed_terminated_and_re_executed(site):
@@ -196,3 +201,24 @@ def test_what_is_shown_as_out_of_date_or_failed_is_what_the_plan_says(site):
         action()
         site.agrees_with_the_plan()
     assert server.shown() == (set(), set(), set())
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_the_servers_end_with_curate_ui_and_its_sensors_run_resumes_after_a_restart(tmp_path, monkeypatch, ending):
+    monkeypatch.delenv("DAGSTER_HOME", raising=False)
+    site = Site(tmp_path)
+    site.edit(automation={"on_snapshot": True})
+    site.hold.touch()
+    try:
+        with serving(tmp_path / "recipe.yaml") as server:
+            run = until(server.runs)[0]["id"]
+            until(lambda: "Building web/held_signal[" in server.log(run))
+            family = psutil.Process(server.process.pid).children(recursive=True)
+            server.process.send_signal(ending)
+            server.process.wait()
+            until(lambda: have_ended(family))
+    finally:
+        site.hold.unlink()
+    with serving(tmp_path / "recipe.yaml") as server:
+        until(lambda: [run["status"] for run in server.runs()] == ["SUCCESS", "FAILURE"])
+    assert site.is_current()
