@@ -68,7 +68,7 @@ def command(
     )
     chosen = project.version(version)
     with project.workers(workers) as pool:
-        files = export(chosen, settings, pool)
+        files = export(chosen, settings, pool, project.recipe_file)
     documents = sum(file.documents for file in files)
     if as_json:
         print_json({"version": chosen.id, "documents": documents, "files": [file.path for file in files]})

@@ -120,7 +120,7 @@ def _accelerated(library: Any) -> tuple[Any, Encode]:
     library.no_truncation()
     library.encode_special_tokens = True
     with suppress(ImportError, ValueError):  # It refuses the tokenizers that it does not implement, such as T5's.
-        import fastokens
+        import fastokens  # type: ignore[import-not-found, unused-ignore]
 
         fast = fastokens.Tokenizer.from_json_str(library.to_str())
 

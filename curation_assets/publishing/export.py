@@ -15,10 +15,11 @@ from curation_assets.engine.selection import Batch
 from curation_assets.engine.versions import Version
 from curation_assets.publishing.card import Exported, dataset_card
 from curation_assets.publishing.destination import CARD, Destination
+from curation_assets.recipe.loading import RecipeFile
 from curation_assets.recipe.pii import Pii
 from curation_assets.resources.errors import CurateError, RecipeError, nearest
 from curation_assets.resources.workers import Workers
-from curation_assets.takedowns.holdings import refuse_if_held
+from curation_assets.takedowns.holdings import refuse_taken_down
 from curation_assets.text.pii.spans import Masking, mask
 
 SUFFIXES = {"parquet": ".parquet", "jsonl": ".jsonl.gz"}
@@ -45,8 +46,10 @@ class Export:
     overwrite: bool = False
 
 
-def export(version: Version, settings: Export, workers: Workers) -> list[Exported]:
-    """Write every document of `corpus`, and last the dataset card."""
+def export(
+    version: Version, settings: Export, workers: Workers, recipe_file: RecipeFile | None = None
+) -> list[Exported]:
+    """Write every document of `corpus`, and last the dataset card. The takedowns of `recipe_file` bind it too."""
     if version.failure:
         raise CurateError(f"version {version.id} is from a run that failed, and is not exported: {version.failure}")
     for name in settings.source_licences.keys() - version.layouts.keys():
@@ -57,7 +60,7 @@ def export(version: Version, settings: Export, workers: Workers) -> list[Exporte
     batches = {source: _batches(version, layout, settings) for source, layout in version.layouts.items()}
     if not any(batches.values()):
         raise CurateError(f"version {version.id} keeps no document, so there is nothing to export")
-    refuse_if_held(version, workers)
+    refuse_taken_down(version, recipe_file, workers)
 
     samples = [_rows(source[0], settings, None, keys=[]) for source in batches.values() if source]
     schema = pl.concat(samples, how="diagonal_relaxed").schema

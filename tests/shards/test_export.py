@@ -126,10 +126,17 @@ def test_what_was_since_taken_down_is_not_exported(bench):
     documents = [{"id": "gone", "text": "a private matter"}, {"id": "stays", "text": "public"}]
     old = bench.source(documents).run().version
     bench.source(documents, {"takedown": {"ids": ["gone"]}}).run()
-    assert "since been taken down" in exported(bench, "--version", old.id).stderr
+    assert "taken down" in exported(bench, "--version", old.id).stderr
     exported(bench)
     assert read(bench.path / "out")["text"].to_list() == ["public"]
     assert "gone" not in (bench.path / "out/README.md").read_text()
+
+
+def test_what_the_recipe_s_list_names_is_not_exported_before_any_run_has_seen_it(bench):
+    documents = [{"id": "gone", "text": "a private matter"}, {"id": "stays", "text": "public"}]
+    bench.source(documents).run()
+    result = exported(bench.source(documents, {"takedown": {"ids": ["gone"]}}))
+    assert (result.exit_code, "taken down" in result.stderr, (bench.path / "out").exists()) == (1, True, False)
 
 
 def test_unmasked_fields_stay_behind_unless_asked_for(bench):

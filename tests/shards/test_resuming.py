@@ -48,7 +48,8 @@ def test_pools_larger_than_a_stretch_keep_their_shares(project, decoded, monkeyp
 @pytest.mark.slow
 def test_shards_loader_tokenizer_and_experiments_in_a_bucket(project, make_bench, bucket, texts, no_processes):
     keys = {
-        "mixture": MIXTURE | {"tokens": "12K", "pools": {"web": "snapshot"}, "quality_curve": {"signal": "length(text)"}},
+        "mixture": MIXTURE
+        | {"tokens": "12K", "pools": {"web": "snapshot"}, "quality_curve": {"signal": "length(text)"}},
         "tokenizers": {"own": {"vocabulary": 512}},
         "tokenizer": "own",
         "shards": {"tokens": 5000, "packing": "best_fit", "sequence_length": 64},

@@ -132,6 +132,10 @@ def _worth(epochs: Floats) -> Floats:
 def _curves(supply: Supply, epochs: Floats) -> list[tuple[float | None, ...]]:
     ranked = supply.tier != UNRANKED
     places, tokens = (supply.home * TIERS + supply.tier)[ranked], supply.tokens[ranked]
-    held, drawn = (np.bincount(places, values, supply.pools * TIERS) for values in (tokens, tokens * epochs[ranked]))
-    steps = np.where(held > 0, ratio(drawn, held).round(4).astype(object), None).reshape(-1, TIERS).tolist()
+    held, drawn = (
+        np.bincount(places, values, supply.pools * TIERS).astype(float) for values in (tokens, tokens * epochs[ranked])
+    )
+    copies = ratio(drawn, held).round(4).astype(object)
+    copies[held == 0] = None
+    steps = copies.reshape(-1, TIERS).tolist()
     return [tuple(own) if own.count(None) < TIERS else () for own in steps]

@@ -85,7 +85,8 @@ class Streams:
                 phase_tokens[group.phase] += group.tokens
         phase_streams = Counter(groups[own[0]].phase for own in members.values())
 
-        of_group, blocks, shards = {}, 0, 0.0
+        of_group: dict[int, Stream] = {}
+        blocks, shards = 0, 0.0
         for folder, own in members.items():
             phase, tokens, size = groups[own[0]].phase, sum(groups[i].tokens for i in own), settings.tokens
             if settings.format == "megatron":  # Each stream's last shard may be a small one.
