@@ -29,7 +29,7 @@ def chat_text(messages: list[dict[str, Any]]) -> str:
     """A paragraph `Role: content` for each message that says anything."""
     turns = []
     for message in messages:
-        role = _first(message, _SPEAKER_KEYS)
+        role = _first(message, _SPEAKER_KEYS).strip()
         calls = message.get("tool_calls") or message.get("function_call")
         parts = (message.get("reasoning_content"), _first(message, _CONTENT_KEYS), calls and _as_json(calls))
         if said := "\n".join(filter(None, map(_words, parts))):
