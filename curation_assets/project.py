@@ -1,6 +1,7 @@
 """A recipe and its store: what the command line, Dagster and notebooks all work through."""
 
 import logging
+import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -19,6 +20,9 @@ from curation_assets.lineage.diff import Diff, diff
 from curation_assets.lineage.display import Displayed, Rows
 from curation_assets.lineage.explain import Story, explain
 from curation_assets.lineage.funnel import funnel
+from curation_assets.lineage.search import Among, Found, search
+from curation_assets.lineage.show import ShownDocument, show
+from curation_assets.lineage.viewer import Viewer
 from curation_assets.lineage.views import VIEWS, answering, open_views
 from curation_assets.lineage.whatif import Outcome, whatif
 from curation_assets.orchestration.execution import through_dagster
@@ -27,6 +31,7 @@ from curation_assets.resources.locations import Location
 from curation_assets.resources.workers import Workers
 from curation_assets.takedowns.operations import TakedownReport, lift, requested, take_down
 from curation_assets.takedowns.purge import Purge, purge
+from curation_assets.takedowns.screen import Screen
 
 Execute = Callable[[Builder, Sequence[Node], set[Node]], None]
 """Builds nodes, given in a valid order, forcing those in the set."""
@@ -198,15 +203,37 @@ class Project(Pipeline):
         with answering(self.version(version), query) as result:
             return pl.DataFrame(result.pl())
 
+    def viewer(self, version: str = CURRENT) -> Viewer:
+        """A version with today's takedowns, which decide what of it may be shown."""
+        corpus = self.version(version)
+        return Viewer(corpus, Screen.of(self.recipe_file, self.store, corpus))
+
+    def search(self, phrase: str, among: Among = "kept", limit: int = 10, version: str = CURRENT) -> Found:
+        """The documents that hold these words in a row, in any case. The index is built on first use."""
+        return search(self.viewer(version), phrase, among, limit)
+
+    def show(
+        self,
+        where: str | None = None,
+        among: Among | None = None,
+        count: int = 3,
+        seed: int | None = None,
+        version: str = CURRENT,
+    ) -> list[ShownDocument]:
+        """Whole documents at random: kept ones, or any that meet a SQL condition."""
+        seed = random.randrange(2**31) if seed is None else seed
+        return show(self.viewer(version), where, among or ("all" if where else "kept"), count, seed)
+
     def explain(self, name: str, version: str = CURRENT) -> list[Story]:
-        """The story of each document with this id or URL."""
-        return explain(self.version(version), name)
+        """The story of each document with this id, URL or file."""
+        return explain(self.viewer(version), name)
 
     def whatif(self, *edits: str, samples: int = 3) -> list[Outcome]:
         """What `KEY=VALUE` edits would drop or admit. `KEY=A,B,C` tries each value."""
         version, variants = self._current(), self.recipe_file.variants(edits)
+        viewer = Viewer(version, Screen.of(self.recipe_file, self.store, version))
         with variants[0].located():
-            return whatif(version, [Graph(variant, self.store) for variant in variants], samples)
+            return whatif(viewer, [Graph(variant, self.store) for variant in variants], samples)
 
     def diff(self, first: str, second: str = CURRENT) -> Diff:
         return diff(self.versions.get(first), self.version(second))

@@ -10,7 +10,7 @@ from curation_assets.cli.output import cell, echo, print_json, print_table
 if TYPE_CHECKING:
     from curation_assets.project import Project
 
-_LINES_SHOWN = 30
+_LINES_SHOWN = 12
 
 
 @click.command("diff")
@@ -28,11 +28,7 @@ def command(project: "Project", first: str, second: str, as_json: bool) -> None:
         print_json(found)
         return
     echo(" -> ".join(found.versions), bold=True)
-    for title, lines in ("Recipe", found.recipe), ("Inputs", found.inputs), ("Libraries", found.libraries):
-        if lines:
-            echo(f"\n{title}", bold=True)
-            more = [f"… and {len(lines) - _LINES_SHOWN:,} more (--json has all)"] * (len(lines) > _LINES_SHOWN)
-            echo("\n".join(f"  {cell(line, 200)}" for line in lines[:_LINES_SHOWN] + more))
+    _print_lines("Recipe", found.recipe)
     echo()
     rows = (
         [s.source, *s.documents, sum(s.added.values()), sum(s.removed.values()), s.reworded, *s.tokens]
@@ -48,3 +44,12 @@ def command(project: "Project", first: str, second: str, as_json: bool) -> None:
                 why = ", ".join(f"{reason} {count:,}" for reason, count in reasons.items())
                 echo(f"\n{source.source}, {kind} ({label}: {why})")
                 echo("\n".join(f"  {cell(name)}" for name in source.examples[kind]))
+    _print_lines("Inputs", found.inputs)
+    _print_lines("Libraries", found.libraries)
+
+
+def _print_lines(title: str, lines: list[str]) -> None:
+    if lines:
+        echo(f"\n{title}", bold=True)
+        more = [f"… and {len(lines) - _LINES_SHOWN:,} more (--json has all)"] * (len(lines) > _LINES_SHOWN)
+        echo("\n".join(f"  {cell(line, 200)}" for line in lines[:_LINES_SHOWN] + more))

@@ -15,7 +15,7 @@ _TEXT_SHOWN = 600
 
 
 @click.command("explain")
-@click.argument("name", required=False, metavar="ID|URL")
+@click.argument("name", required=False, metavar="ID|URL|FILE")
 @click.option("--token", metavar="SHARD:OFFSET", help="Start from a token of the shards instead, for a loss spike.")
 @version_option
 @json_option
@@ -25,13 +25,13 @@ def command(project: "Project", name: str | None, token: str | None, version: st
     from curation_assets.lineage.explain import MAX_MATCHES, explain, explain_token
 
     if (name is None) == (token is None):
-        raise click.UsageError("give either an id or URL, or --token")
-    corpus = project.version(version)
-    stories = explain(corpus, name) if name is not None else explain_token(corpus, token or "")
+        raise click.UsageError("give either an id, URL or file, or --token")
+    viewer = project.viewer(version)
+    stories = explain(viewer, name) if name is not None else explain_token(viewer, token or "")
     if len(stories) == MAX_MATCHES:
         click.echo(f"Only the first {MAX_MATCHES} matches are told.", err=True)
     if as_json:
-        print_json({"version": corpus.id, "documents": stories})
+        print_json({"version": viewer.version.id, "documents": stories})
         return
     for number, story in enumerate(stories):
         if number:
@@ -46,7 +46,7 @@ def _print_origin(story: dict[str, Any]) -> None:
     echo(f"{cell(story['id'], 200)}: {verdict}", bold=True)
     lines = [("url", story["url"]), ("source", f"{story['source']}, snapshot {story['snapshot']}")]
     lines.append(("file", f"{story['file']}, record {story['record']}"))
-    lines += [("captured", story.get("date")), ("unreadable", story.get("read_error"))]
+    lines += [("captured", story.get("captured")), ("unreadable", story.get("read_error"))]
     lines.append(("also fails", ", ".join(reason for reason in story["failed"] if reason != story["reason"])))
     if twin := story["duplicate"]:
         fate = f", itself dropped at {twin['stage']}: {twin['reason']}" if twin["stage"] else ""

@@ -18,6 +18,13 @@ snapshot_option = click.option(
 )
 
 
+def among_options(command: Callable[..., None]) -> Callable[..., None]:
+    """`--dropped` and `--all`, passed as `among`."""
+    for flag, text in ("all", "Kept and dropped documents."), ("dropped", "Dropped documents, as they were extracted."):
+        command = click.option(f"--{flag}", "among", flag_value=flag, help=text)(command)
+    return command
+
+
 def with_project(command: Callable[..., None]) -> Callable[..., None]:
     """Add `--recipe` and `--set`, and pass the opened project as the first argument."""
 

@@ -21,11 +21,11 @@ def command(project: "Project", out: Path, version: str, as_json: bool) -> None:
     """Write one self-contained HTML page about the corpus."""
     from curation_assets.lineage.report.page import render
 
-    corpus = project.version(version)
-    page = render(corpus)
+    viewer = project.viewer(version)
+    page = render(viewer)
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text(page, "utf-8")
     if as_json:
-        print_json({"version": corpus.id, "report": out.absolute()})
+        print_json({"version": viewer.version.id, "report": out.absolute()})
     else:
         echo(f"Wrote {out}")

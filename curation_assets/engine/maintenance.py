@@ -19,6 +19,9 @@ from curation_assets.resources.records import read_sealed, seal
 from curation_assets.resources.store import Store, Table
 from curation_assets.resources.vault import COPIES, KINDS, LostError
 
+SEARCH = "search"
+"""The folder of a machine's catalogues and its search index, which are made again on first use."""
+
 
 @dataclass
 class References:
@@ -271,7 +274,7 @@ def find_garbage(store: Store, also_keep: Iterable[str] = (), *, keep_versions: 
     for name, size in _sizes(store, COPIES).items():
         if name.split("/")[1] not in KINDS and name.removeprefix(f"{COPIES}/") not in names:
             files[name] = size
-    for kind in ("tables", "outputs", "scratch"):
+    for kind in ("tables", "outputs", "scratch", SEARCH):
         # A trainer may keep its own index beside the shards.
         unused = ((name, size) for name, size in _sizes(store, kind).items() if name not in names)
         files |= {name: size for name, size in unused if "/".join(name.split("/")[:2]) not in folders}
@@ -297,6 +300,7 @@ def collect(store: Store, garbage: Garbage) -> None:
                 locations.delete_folder(folder)
     else:
         locations.delete_folder(store.local_home / "downloads")
+    locations.delete_folder(store.local_home / SEARCH)
 
 
 def scrub(store: Store, garbage: Garbage) -> None:

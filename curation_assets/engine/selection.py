@@ -60,7 +60,8 @@ class Selection:
         """What tells whether a column has changed: for a text its hash, and for anything else itself."""
         return stand_in(column, self.texts)
 
-    def batches(self, lookup: Lookup, snapshot: str) -> list["Batch"]:
+    def batches(self, lookup: Lookup, snapshot: str, parts: Iterable[str] | None = None) -> list["Batch"]:
+        """Of all the snapshot's parts, or of those named."""
         artifacts = {key: lookup(key, snapshot) for key in self.assets}
         documents = artifacts[self.documents]
         types = field_types(documents.stats.get("fields", {})) if "fields" in self.providers else {}
@@ -68,7 +69,7 @@ class Selection:
         counted, count = (lists[self.decider], "kept") if self.decider else (lists[self.documents], "in")
         return [
             Batch(documents.store, self, snapshot, name, Results(lists, name), types, counted.row(name)[STATS][count])
-            for name in documents.parts
+            for name in (documents.parts if parts is None else parts)
         ]
 
 

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from curation_assets.experiments.comparison import Comparison, ScoreTable
-from curation_assets.lineage.report.plots import BLUE, RED
+
+BLUE, RED = "#3d6fb4", "#c8452f"
 
 _COLUMNS = 3
 _COLOURS = {"better": BLUE, "worse": RED}

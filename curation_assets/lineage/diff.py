@@ -1,5 +1,6 @@
 """How two corpus versions differ: in recipe, inputs, documents and tokens."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,8 +54,25 @@ def diff(first: Version, second: Version) -> Diff:
     sources = [_source_diff(name, first, second) for name in first.layouts | second.layouts]
     old, new = _drawn(first), _drawn(second)
     drawn = {pool: (old.get(pool, 0), new.get(pool, 0)) for pool in old | new}
-    lines = changed("recipe"), changed("inputs", "files"), changed("libraries")
+    lines = recipe_changes(first, second), changed("inputs", "files"), changed("libraries")
     return Diff((first.id, second.id), *lines, sources, drawn)
+
+
+def recipe_changes(first: Version, second: Version) -> list[str]:
+    """A block that is new or gone is one line, and not one for each of its defaults."""
+
+    def walk(old: Any, new: Any, key: str) -> Iterator[str]:
+        if isinstance(old, dict) and isinstance(new, dict):
+            for name in old | new:
+                # A key that one release of curate lacks is no edit, unless it switches something on.
+                if (name in old and name in new) or old.get(name) or new.get(name):
+                    yield from walk(old.get(name), new.get(name), f"{key}.{name}" if key else name)
+        elif isinstance(old, dict) != isinstance(new, dict) and not (old and new):
+            yield f"{key}: {'added' if isinstance(new, dict) else 'removed'}"
+        else:
+            yield from changes({key: old}, {key: new})
+
+    return list(walk(first.record["recipe"], second.record["recipe"], ""))
 
 
 def _drawn(version: Version) -> dict[str, int]:

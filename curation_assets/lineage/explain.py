@@ -1,5 +1,6 @@
 """One document's whole story."""
 
+from difflib import get_close_matches
 from itertools import pairwise
 from typing import Any
 
@@ -13,15 +14,20 @@ from curation_assets.engine.selection import Batch
 from curation_assets.engine.versions import Version
 from curation_assets.lineage.display import Displayed, DisplayedList, Rows
 from curation_assets.lineage.lookup import Place, locate, locate_keys, verdicts
+from curation_assets.lineage.viewer import Viewer
 from curation_assets.resources.errors import CurateError, RecipeError
 from curation_assets.stages.shards.positions import document_at, parse_place, positions_of
 from curation_assets.text.urls import normalise_urls
 
 MAX_MATCHES = 20
+_NO_QUOTES = ("language", "takedown", "takedown_match", "duplicate_kind", "benchmark", "benchmark_item")
 
 
 class Story(Displayed, dict[str, Any]):
     """All that is known of one document."""
+
+    extracted: str | None = None
+    """The text before any edit."""
 
     def rows(self) -> Rows:
         yield from ((name, self[name]) for name in ("id", "url", "source", "snapshot"))
@@ -33,15 +39,17 @@ class Story(Displayed, dict[str, Any]):
         yield from ((name, self[name]) for name in ("duplicate", "benchmark", "text") if self[name])
 
 
-def explain(version: Version, name: str) -> list[Story]:
+def explain(viewer: Viewer, name: str) -> list[Story]:
     """The story of each document with this id or URL: ids repeat, and a page is crawled more than once."""
-    bare = name.strip().removeprefix("<").removesuffix(">")
+    version, bare = viewer.version, name.strip().removeprefix("<").removesuffix(">")
     ids = [name, bare, f"<{bare}>", f"<urn:uuid:{bare}>", f"urn:uuid:{bare}"]
     exact = pl.col("id").is_in(ids) | pl.col("url").is_in([name, bare])
-    places = locate(version, exact, MAX_MATCHES) or locate(version, _loosely(bare), MAX_MATCHES)
+    places = locate(version, exact, MAX_MATCHES)
+    for condition in _loosely(bare), _by_path(bare):
+        places = places or locate(version, condition, MAX_MATCHES)
     if not places:
-        raise CurateError(f"no document of version {version.id} has the id or URL '{name}'")
-    return DisplayedList(story(version, place) for place in places)
+        raise CurateError(f"no document of version {version.id} has the id, URL or file '{name}'{_near(viewer, bare)}")
+    return DisplayedList(story(viewer, place) for place in places)
 
 
 def _loosely(name: str) -> pl.Expr:
@@ -54,8 +62,27 @@ def _loosely(name: str) -> pl.Expr:
     return pl.col("url").map_batches(normalise_urls, pl.String, is_elementwise=True) == wanted
 
 
-def explain_token(version: Version, position: str) -> list[Story]:
+def _by_path(name: str) -> pl.Expr:
+    """A file's name starts below the fixed part of its source's path, so either may be the end of the other."""
+    path, file = "/" + name.replace("\\", "/").removeprefix("./").lstrip("/"), "/" + pl.col("file")
+    return pl.lit(path).str.ends_with(file) | file.str.ends_with(path)
+
+
+def _near(viewer: Viewer, name: str) -> str:
+    """The end of a message, with names like this one. Only those that share a piece with it are compared."""
+    pieces = {name.lower()[first : first + 4] for first in range(min(max(len(name) - 3, 1), 200))}
+    names, found = pl.concat_list("id", "url", "file").explode().drop_nulls().unique(), []
+    for batch in viewer.catalogue.batches("id", "url", "file"):
+        table = batch.read().select(name=names)
+        shared = pl.col("name").str.to_lowercase().str.extract_many(list(pieces), overlapping=True).list.n_unique()
+        found += table.top_k(20, by=[shared, -pl.col("name").str.len_bytes().cast(pl.Int64)])["name"].to_list()
+    close = get_close_matches(name, set(found), 3, 0.6)
+    return f"; did you mean {' or '.join(map(repr, close))}?" if close else ""
+
+
+def explain_token(viewer: Viewer, position: str) -> list[Story]:
     """The story of the document that holds the token at SHARD:OFFSET."""
+    version = viewer.version
     if (parsed := parse_place(position)) is None:
         raise RecipeError(f"--token takes SHARD:OFFSET, such as 3:1200 or shard-00003.bin:1200, not '{position}'")
     if not version.artifacts("shards"):
@@ -63,11 +90,11 @@ def explain_token(version: Version, position: str) -> list[Story]:
     found = document_at(version.artifact("shards").location, *parsed)
     (place,) = locate_keys(version, [found["key"]])
     number = parsed[1] - found["offset"] + found.get("start", 0)  # Packing may have cut a long document in pieces.
-    return DisplayedList([Story(story(version, place), token_in_document=number)])
+    return DisplayedList([Story(story(viewer, place), token_in_document=number)])
 
 
-def story(version: Version, place: Place) -> Story:
-    layout = version.layouts[place.source]
+def story(viewer: Viewer, place: Place) -> Story:
+    version, layout = viewer.version, viewer.version.layouts[place.source]
     texts = [f"{name}_text" for name in layout.texts]
     edits = [f"{name}_edits" for name in layout.texts[1:]]
     needed = layout.columns_in(rule.when for rule in layout.rules)
@@ -79,9 +106,10 @@ def story(version: Version, place: Place) -> Story:
     rules = _rules(table.select("key", "fields", *needed), batch, layout.rules, row)
     shards, twin = version.artifacts("shards"), row.get("duplicate_of") or row.get("semantic_duplicate_of")
     similarity = row.get("similarity" if row.get("duplicate_of") else "semantic_similarity")
-    # A taken-down text is not shown again.
-    shown = stage != "takedown"
-    return Story(
+    shown = stage != "takedown" and viewer.screen.hidden(batch, [place.key]).is_empty()
+    if not shown:  # A signal may quote its document.
+        row |= {name: None for name in layout.signals if isinstance(row[name], str) and name not in _NO_QUOTES}
+    told = Story(
         {
             "source": place.source,
             "snapshot": place.snapshot,
@@ -102,10 +130,13 @@ def story(version: Version, place: Place) -> Story:
             "duplicate": None if twin is None else _other(version, twin) | {"similarity": similarity},
             "resembles_held_out": _held_out_twin(version, place),
             "benchmark": _benchmark_item(version, row),
+            "usefulness": None,
             "positions": positions_of(shards[0].location, place.key) if shards and stage is None else None,
             "text": row[texts[-1]] if shown else None,
         }
     )
+    told.extracted = row[texts[0]] if shown else None
+    return told
 
 
 def _rules(table: pl.DataFrame, batch: Batch, rules: list[Rule], row: dict[str, Any]) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """Finding single documents in a version, without reading the whole of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -9,9 +9,6 @@ import polars as pl
 from curation_assets.engine.selection import Batch
 from curation_assets.engine.versions import Version
 from curation_assets.resources.store import Table
-
-EXCERPT = 400
-_MASKED = 20_000  # Far more than is shown, so that nothing is cut short of being recognised.
 
 
 @dataclass(frozen=True)
@@ -23,7 +20,8 @@ class Place:
 
     def batch(self, version: Version, *columns: str) -> Batch:
         selection = version.layouts[self.source].select(*columns, dropped=True)
-        return next(batch for batch in selection.batches(version.artifact, self.snapshot) if batch.part == self.part)
+        [batch] = selection.batches(version.artifact, self.snapshot, [self.part])
+        return batch
 
 
 def locate(version: Version, condition: pl.Expr, limit: int | None = None) -> list[Place]:
@@ -55,32 +53,3 @@ def verdicts(version: Version, batch: Batch) -> pl.DataFrame:
     first, *later = (version.store.read(part.tables["rows"], ["key", "stage", "reason"]) for part in parts)
     dropped = pl.concat(table.drop_nulls("stage") for table in [first, *later])
     return first.select("key").join(dropped, "key", how="left", maintain_order="left")
-
-
-@dataclass(frozen=True)
-class Sample:
-    id: str
-    url: str | None
-    text: str
-
-
-def samples(version: Version, places: Iterable[Place]) -> dict[int, Sample]:
-    """The start of each document as extracted, by key, with personal data masked. Taken-down ones are left out."""
-    from curation_assets.text.pii.spans import mask
-
-    by_part: dict[str, list[Place]] = {}
-    for place in places:
-        by_part.setdefault(place.part, []).append(place)
-    if not by_part:
-        return {}
-    table = pl.concat(_showable(version, group) for group in by_part.values())
-    shown = table.select("id", "url", pl.col("extracted_text").str.head(_MASKED))
-    masked = mask(pl.concat(shown.get_columns()).fill_null("")).str.head(EXCERPT).to_list()
-    ids, urls, texts = (masked[n * table.height : (n + 1) * table.height] for n in range(3))
-    return {key: Sample(ids[n], urls[n] or None, texts[n]) for n, key in enumerate(table["key"])}
-
-
-def _showable(version: Version, places: Sequence[Place]) -> pl.DataFrame:
-    batch = places[0].batch(version, "id", "url", "extracted_text")
-    taken_down = verdicts(version, batch).filter(pl.col("stage") == "takedown")["key"]
-    return batch.read(keys=list({place.key for place in places} - set(taken_down)))

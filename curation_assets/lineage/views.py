@@ -1,5 +1,6 @@
 """A corpus version as DuckDB views over its Parquet files."""
 
+import os
 import re
 import uuid
 from collections.abc import Container, Iterable, Iterator, Mapping
@@ -12,7 +13,7 @@ from curation_assets.engine.artifact import total
 from curation_assets.engine.fields import field_columns, field_types
 from curation_assets.engine.selection import DOMAIN
 from curation_assets.engine.versions import Version
-from curation_assets.resources.catalog import connect, identifier
+from curation_assets.resources.catalog import connect, identifier, literal
 from curation_assets.resources.errors import CurateError, RecipeError
 from curation_assets.resources.scanning import scan
 from curation_assets.text.edits import apply_edits
@@ -21,6 +22,8 @@ from curation_assets.text.urls import registered_domains
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
+MEMORY_LIMIT = "2GB"
+"""Past this, DuckDB spills to disk."""
 VIEWS = ("documents", "signals", "decisions", "corpus")
 _EDITS = 'STRUCT(start UINTEGER, "end" UINTEGER, replacement VARCHAR)[]'
 _NAMES = "d.source, d.snapshot, d.id, d.url"
@@ -33,7 +36,7 @@ def open_views(version: Version, names: Iterable[str] = VIEWS) -> "DuckDBPyConne
     connection = connect(version.store.local_home / "scratch" / uuid.uuid4().hex)
     # Left alone, DuckDB hashes the wide side of each of a view's joins, which takes several times the memory.
     connection.execute("SET disabled_optimizers = 'build_side_probe_side'")
-    connection.execute("RESET memory_limit")  # A question is asked alone, and need not leave room for workers.
+    connection.execute(f"SET memory_limit = {literal(os.environ.get('CURATE_MEMORY_LIMIT', MEMORY_LIMIT))}")
     sources = [SourceViews(connection, version, name) for name in version.layouts]
     fields = _fields(version)
     options: Any = {"type": "arrow", "null_handling": "special"}

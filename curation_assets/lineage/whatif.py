@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import polars as pl
@@ -13,11 +13,13 @@ from curation_assets.engine.graph import Graph
 from curation_assets.engine.layout import Layout
 from curation_assets.engine.planner import changes
 from curation_assets.engine.rules import Rule
+from curation_assets.engine.sampling import draws, text_draws
 from curation_assets.engine.selection import Batch
 from curation_assets.engine.versions import Version
 from curation_assets.lineage.display import Displayed, DisplayedList, Rows
 from curation_assets.lineage.funnel import funnel
-from curation_assets.lineage.lookup import Place, Sample, samples, verdicts
+from curation_assets.lineage.lookup import Place, verdicts
+from curation_assets.lineage.viewer import EXCERPT, Shown, Viewer
 from curation_assets.resources.errors import RecipeError
 from curation_assets.text.urls import registered_domains
 
@@ -31,7 +33,7 @@ class Effect:
     tokens: int | None = None
     domains: dict[str, int] = field(default_factory=dict)
     languages: dict[str, int] = field(default_factory=dict)
-    samples: list[Sample] = field(default_factory=list)
+    samples: list[Shown] = field(default_factory=list)
 
 
 @dataclass(repr=False)
@@ -57,12 +59,14 @@ class Outcome(Displayed):
         yield from (("note", note) for note in self.unknown)
 
 
-def whatif(version: Version, variants: Sequence[Graph], sample_size: int = 3) -> list[Outcome]:
+def whatif(viewer: Viewer, variants: Sequence[Graph], sample_size: int = 3) -> list[Outcome]:
+    version = viewer.version
     outcomes, remeasured = [], [_remeasured(version, graph) for graph in variants]
     wanted: list[tuple[Effect, list[Place]]] = []
-    for source, old in version.layouts.items():
+    for source, stored in version.layouts.items():
+        old = _without_takedowns(stored)
         edited = [
-            (graph, graph.flows[source].layout, changed)
+            (graph, _without_takedowns(graph.flows[source].layout), changed)
             for graph, changed in zip(variants, remeasured, strict=True)
             if source in graph.flows
         ]
@@ -92,7 +96,7 @@ def whatif(version: Version, variants: Sequence[Graph], sample_size: int = 3) ->
     if not outcomes and any(remeasured):
         assets = ", ".join(next(filter(None, remeasured))[:TOP])
         raise RecipeError(f"this edit changes what {assets} computes, not a rule over stored signals: {_TRY_IT}")
-    shown = samples(version, (place for _, places in wanted for place in places))
+    shown = viewer.read((place for _, places in wanted for place in places), length=EXCERPT)
     for effect, places in wanted:
         effect.samples = [shown[place.key] for place in places if place.key in shown]
     return DisplayedList(outcomes)
@@ -122,6 +126,12 @@ def _fed_by(graph: Graph, remeasured: Sequence[str]) -> set[str]:
         if key not in deciders and (key in remeasured or stale.intersection(asset.parents)):
             stale.add(key)
     return stale
+
+
+def _without_takedowns(layout: Layout) -> Layout:
+    """A takedown that the version has yet to see is no part of an edit."""
+    deciders = {key: [rule for rule in rules if rule.stage != "takedown"] for key, rules in layout.deciders.items()}
+    return replace(layout, deciders=deciders)
 
 
 def _conditions(layout: Layout) -> set[str]:
@@ -158,7 +168,7 @@ def _tally(
                     pl.any_horizontal(False, *(column[r.when] for r in new.rules if (r.setting in settings) is edited))
                     for edited in (True, False)
                 )
-                readable = ~pl.col("stage").is_in(["read", "extract"]).fill_null(False)
+                readable = ~pl.col("stage").is_in(["read", "extract", "takedown"]).fill_null(False)
                 moved = table.with_columns(
                     gained=readable & pl.col("stage").is_not_null() & ~mine & ~others,
                     lost=pl.col("stage").is_null() & (mine | others),
@@ -166,7 +176,9 @@ def _tally(
                 ).filter(pl.any_horizontal("gained", "lost", "only"))
                 groups.append(_grouped(moved, known))
                 # The same few parts supply every sample, since each costs reading a part's text.
-                lucky = moved.with_columns(luck=pl.struct(pl.col("part").hash(), pl.col("key").hash()))
+                lucky = moved.with_columns(
+                    luck=pl.struct(part=text_draws(moved["part"], 0), key=draws(0, moved["key"]))
+                )
                 picks += [lucky.filter(kind).bottom_k(sample_size, by="luck") for kind in ("gained", "lost")]
     return [(pl.concat(groups), pl.concat(picks)) for groups, picks in results]
 

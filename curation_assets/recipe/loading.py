@@ -179,7 +179,12 @@ def _override(written: dict[str, Any], override: str) -> None:
     if parents[:1] == ["sources"] and len(parents) > 1 and parents[1] not in sources and last != "path":
         raise RecipeError(f"--set: {key}: no source is called '{parents[1]}'; {nearest(parents[1], sources)}")
     block = written
-    for name in parents:
+    for depth, name in enumerate(parents, 1):
+        if not isinstance(block.get(name), dict | bool | None):
+            short = ".".join(parents[:depth])
+            raise RecipeError(
+                f"--set: {key}: `{short}` is in short form, which this would replace: write it as a block"
+            )
         # A copy, since a YAML alias may share this block with another source.
         block[name] = dict(block[name]) if isinstance(block.get(name), dict) else {}
         block = block[name]

@@ -4,6 +4,7 @@ import ast
 import inspect
 import textwrap
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -54,6 +55,7 @@ def _section(model: type[BaseModel], path: str, seen: dict[type[BaseModel], str]
             yield f"`{where}` takes the keys of `{seen[block]}`.\n"
 
 
+@cache
 def descriptions(model: type[BaseModel]) -> dict[str, str]:
     """The docstring under each field. Pydantic could read them too, but would do so at every start."""
     found = {name: field.description or "" for name, field in model.model_fields.items()}
@@ -68,6 +70,17 @@ def descriptions(model: type[BaseModel]) -> dict[str, str]:
     return found
 
 
+def meaning_of(key: str) -> str:
+    """The description of a dotted key, or of the innermost block around it that has one."""
+    models: list[type[BaseModel]] = [recipe_model()]
+    found = ""
+    for name in key.split("."):
+        for model in [model for model in models if name in model.model_fields][:1]:
+            found = " ".join(descriptions(model).get(name, "").split()) or found
+            models = [block for block, _ in _blocks(model.model_fields[name].annotation, "")]
+    return found
+
+
 def _default(value: Any) -> str:
     return "" if value in (None, []) else f"`{orjson.dumps(value).decode().replace(',', ', ').replace(chr(34), '')}`"
 
@@ -77,6 +90,8 @@ def _is_block(annotation: Any) -> bool:
 
 
 def _blocks(annotation: Any, path: str) -> list[tuple[type[BaseModel], str]]:
+    if kinds := getattr(annotation, "kinds", None):
+        return [(kinds[name], path) for name in kinds.names()]
     if _is_block(annotation):
         return [(annotation, path)]
     origin = get_origin(annotation)

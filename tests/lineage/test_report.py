@@ -2,8 +2,6 @@ import re
 
 from lxml import html
 
-from curation_assets.lineage.report.survey import Survey
-from curation_assets.lineage.views import open_views
 from tests.prose import prose
 
 SCRIPT = "<script>alert(1)</script> <img src=x onerror=alert(2)>"
@@ -36,15 +34,31 @@ def test_the_report_tells_the_corpus_and_keeps_crawled_text_as_text(bench):
     source = (bench.path / "report.html").read_text()
     page = html.fromstring(source)
     rows = [[cell.text_content().strip() for cell in row] for row in page.iter("tr")]
-    assert not page.xpath("//script | //img | //link | //b | //*[@onerror or @src]")
+    assert not page.xpath("//script | //img | //link | //b[not(parent::header or parent::span)] | //*[@onerror or @src]")
     assert not re.search(r"eve@mail", source)
     assert f"{SCRIPT} <EMAIL>" in page.text_content()
-    assert ["dedup", "exact_duplicate", "2", "16.7%"] in [row[:4] for row in rows]
-    assert ["site0.example", "6", "50.0%", "4", "57.1%"] in rows
+    drops = {drop[0][0].text.strip(): " ".join(drop.text_content().split()) for drop in page.find_class("drop")}
+    assert "2 docs" in drops["exact_duplicate"]
+    assert "↳ stays https://site0.example/0" in drops["exact_duplicate"]
+    assert ["site0.example", "66.7%"] in [row[::3] for row in rows]
     assert ["mentioned", "1", "1", "100.0%"] in rows
     assert ["quiz", "1", "0", "1", "0", "1"] in rows
     assert "The largest clusters: 3 documents" in source
-    assert len(page.xpath("//svg")) == 2
+
+
+def test_a_rule_is_told_with_its_meaning_its_counts_and_both_sides(bench):
+    repeated = "\n".join([prose(1, 2), *["Click here now."] * 9])
+    texts = [prose(0), repeated, "Das ist kein Englisch, das ist Deutsch.\n" * 3, "Das ist ein ganz gewöhnlicher Satz in deutscher Sprache, und noch einer."]
+    bench.source(texts, rules={"max_duplicate_lines": 0.3, "min_words": 10}, language={"keep": ["en"]}).run()
+    bench.cli("report", "--out", bench.path / "report.html")
+    page = html.parse(bench.path / "report.html").getroot()
+    drops = {drop[0][0].text.strip(): " ".join(drop.text_content().split()) for drop in page.find_class("drop")}
+    told = drops["max_duplicate_lines"]
+    assert "duplicate_lines is over 0.3" in told
+    assert "2 documents fail it. An earlier rule drops 1 of them first" in told
+    assert re.search(r"Just dropped duplicate_lines 0\.\d+ .*9× Click here now\..*Just kept duplicate_lines 0 ", told)
+    assert "language de" in drops["other_language"]
+    assert "0.3" in [limit.text_content() for limit in page.find_class("limit")]
 
 
 def test_a_corpus_with_nothing_left_has_a_report(bench):
@@ -53,13 +67,3 @@ def test_a_corpus_with_nothing_left_has_a_report(bench):
     page = html.parse(bench.path / "report.html").getroot()
     assert "0 documents" in page.text_content()
     assert "keep_rate_in_bounds" in page.xpath("//details[summary[@class='failed']]")[0].text_content()
-
-
-def test_a_large_source_is_plotted_from_a_fair_sample(bench, monkeypatch):
-    monkeypatch.setattr(Survey, "PLOTTED", 200)
-    bench.source([prose(number, 12 if number < 500 else 1) for number in range(1000)], preset="web").run()
-    version = bench.project().version()
-    with open_views(version) as connection:
-        words = Survey(version, connection, "web").signals()["words"]
-    assert 150 < len(words) < 250
-    assert 0.4 < (words > 50).mean() < 0.6

@@ -45,7 +45,7 @@ def test_every_command_works_from_another_machine(bench, make_bench, bucket, mon
         ("search", DOCUMENTS[7]["text"][:30]),
         ("samples",),
         ("mix",),
-        ("report", "--output", other.path / "report.html"),
+        ("report", "--out", other.path / "report.html"),
         ("export", other.path / "exported"),
         ("takedown", "--id", "d7"),
         ("run",),

@@ -1,71 +1,78 @@
 """Putting the report together."""
 
-from pathlib import Path
 from typing import Any
 
 import orjson
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+import polars as pl
+from markupsafe import Markup
 
 from curation_assets.engine.versions import Version, Versions, version_checks
+from curation_assets.lineage.evidence import offending_lines
 from curation_assets.lineage.funnel import funnel, size
-from curation_assets.lineage.lookup import locate_keys, samples
-from curation_assets.lineage.report import plots
+from curation_assets.lineage.pages import STYLE, templates
 from curation_assets.lineage.report.audit import audits
 from curation_assets.lineage.report.survey import Survey
-from curation_assets.lineage.views import open_views
+from curation_assets.lineage.thresholds import connect_screened, drops
+from curation_assets.lineage.viewer import Viewer
+from curation_assets.text import bands
+from curation_assets.text.pii.spans import mask
+
+_SEARCHED = 20_000
+"""The characters of a sample in which offending lines are looked for."""
 
 
-def render(version: Version) -> str:
-    with open_views(version, ["documents"]) as connection:
-        surveys = [Survey(version, connection, source) for source in version.layouts]
-        sources = [_source(version, survey) for survey in surveys]
-    shown = samples(version, locate_keys(version, [key for survey in surveys for key in survey.sampled]))
+def render(viewer: Viewer) -> str:
+    version, catalogue = viewer.version, viewer.catalogue
     versions = Versions(version.store, version.record["recipe_file"])
     checks = [
         {"node": str(node), "name": name, "passed": check.passed, "message": check.message}
         for node, its in version_checks(version).items()
         for name, check in its.items()
     ]
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
-    )
-    environment.filters |= {"number": _number, "percent": lambda share: "" if share is None else f"{share:.1%}"}
-    return environment.get_template("report.html").render(
-        version=version,
-        size=size(version),
-        sources=sources,
-        samples=shown,
-        checks=checks,
-        benchmarks=_facts(version, "benchmark_items").get("benchmarks"),
-        mixture=_facts(version, "mixture"),
-        shards=_facts(version, "shards"),
-        history=[(other, size(other)) for other in versions.all()],
-        tags=versions.tags(),
-        recipe=orjson.dumps(version.record["recipe"], option=orjson.OPT_INDENT_2).decode(),
-    )
+    with connect_screened(catalogue, viewer.hidden) as connection:
+        surveys = [Survey(connection, catalogue, source) for source in version.layouts]
+        sources = [_source(viewer, survey) for survey in surveys]
+        examples = [example for survey in surveys for example in survey.examples]
+        for values in (example.signals for example in examples):  # A signal may quote its document.
+            values |= {name: mask(pl.Series([v])).item() for name, v in values.items() if isinstance(v, str)}
+        return (
+            templates()
+            .get_template("report.html")
+            .render(
+                style=Markup(STYLE.read_text("utf-8")),
+                version=version,
+                size=size(version),
+                sources=sources,
+                texts=viewer.read((example.place for example in examples), length=_SEARCHED),
+                offending_lines=offending_lines,
+                checks=checks,
+                benchmarks=_stats(version, "benchmark_items").get("benchmarks"),
+                mixture=_stats(version, "mixture"),
+                shards=_stats(version, "shards"),
+                history=[(other, size(other)) for other in versions.all()],
+                tags=versions.tags(),
+                recipe=orjson.dumps(version.record["recipe"], option=orjson.OPT_INDENT_2).decode(),
+            )
+        )
 
 
-def _source(version: Version, survey: Survey) -> dict[str, Any]:
-    levels, clusters = funnel(version, survey.source), _facts(version, f"{survey.source}/duplicate_clusters")
-    signals = survey.signals()
+def _source(viewer: Viewer, survey: Survey) -> dict[str, Any]:
+    lsh = _stats(viewer.version, f"{survey.source}/duplicate_clusters")
+    reasons = drops(survey.connection, survey.catalogue, survey.source)
     return {
         "name": survey.source,
         "snapshots": survey.layout.snapshots,
-        "funnel": levels,
-        "reasons": survey.reasons(),
-        "distributions": plots.distributions(signals, survey.layout.rules),
-        "plotted": len(signals),
-        "lsh": clusters,
-        "s_curve": plots.s_curve(clusters) if "bands" in clusters else None,
+        "contents": survey.contents(),
+        "kept": survey.chosen("stage IS NULL", ["topic", "page_kind", "usefulness"], count=4),
+        "drops": [(drop, survey.sides(drop)) for drop in reasons if drop.cost.documents],
+        "idle": [drop.reason for drop in reasons if not drop.cost.documents],
+        "funnel": funnel(viewer.version, survey.source),
+        "lsh": lsh,
+        "s_curve": bands.s_curve(lsh["bands"], lsh["rows"], 50) if "bands" in lsh else None,
         "clusters": survey.clusters(),
-        "coverage": {column: rows for column in ("language", "domain") if (rows := survey.coverage(column))},
-        "audits": list(audits(survey)),
+        "audits": list(audits(survey, viewer)),
     }
 
 
-def _facts(version: Version, key: str) -> dict[str, Any]:
+def _stats(version: Version, key: str) -> dict[str, Any]:
     return next((artifact.stats for artifact in version.artifacts(key)), {})
-
-
-def _number(value: float | None) -> str:
-    return "" if value is None else f"{value:,.0f}" if value == int(value) or abs(value) >= 1000 else f"{value:.3g}"

@@ -1,97 +1,113 @@
-"""The report's questions about one source, asked of the views."""
+"""The report's questions about one source, asked of the catalogue."""
 
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from curation_assets.engine.versions import Version
-from curation_assets.lineage.views import SourceViews
-from curation_assets.resources.catalog import identifier
+from curation_assets.lineage.catalogue import Catalogue
+from curation_assets.lineage.lookup import Place
+from curation_assets.lineage.thresholds import SHOWABLE, Drop
+from curation_assets.resources.catalog import identifier, literal
 from curation_assets.text.pii.spans import mask
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-Rows = list[dict[str, Any]]
+Records = list[dict[str, Any]]
+
+LENGTH = """CASE WHEN extracted_bytes < 1000 THEN 'under 1 kB' WHEN extracted_bytes < 4000 THEN '1 to 4 kB'
+    WHEN extracted_bytes < 16000 THEN '4 to 16 kB' ELSE '16 kB or more' END"""
+_GROUPS = {"topic": "topics", "page_kind": "kinds of page", "language": "languages", "domain": "domains"}
+_SHOWN = 8
 
 
+@dataclass
+class Example:
+    place: Place
+    signals: dict[str, Any]
+    """Those that tell why."""
+    survivor: "Example | None" = None
+
+
+@dataclass
 class Survey:
-    """Queries name the source's documents `surveyed`: each verdict with its scores, language, domain and length."""
+    connection: "DuckDBPyConnection"
+    catalogue: Catalogue
+    source: str
+    examples: list[Example] = field(default_factory=list)
+    """All that the answers so far would like shown."""
 
-    PLOTTED = 500_000
-
-    def __init__(self, version: Version, connection: "DuckDBPyConnection", source: str) -> None:
-        self.version, self.connection, self.source, self.layout = version, connection, source, version.layouts[source]
-        self.sampled: list[int] = []
-        """The keys of the documents that answers so far would like shown."""
-        wanted = ["extracted_bytes", "language", "cluster_size", *self.scores("quality"), *self.scores("toxicity")]
-        signals = ", ".join(f"s.{identifier(name)}" for name in wanted if name in self.layout.signals)
-        views = SourceViews(connection, version, source)
-        self._table = identifier(f"surveyed {len(connection.execute('SHOW TABLES').fetchall())}")
-        language = "" if "language" in self.layout.signals else ", NULL::VARCHAR AS language"
-        connection.execute(
-            f"""
-            CREATE TABLE {self._table} AS
-            SELECT d.key, d.kept, d.stage, d.reason, d.duplicate_key, {signals},
-                   d.domain{language}
-            FROM ({views.decisions({})}) d JOIN ({views.signals({}, wanted)}) s USING (key)
-            """
-        )
-
-    def scores(self, stage: str) -> list[str]:
-        asset = f"{self.source}/{stage}_scores"
-        return [name for name in self.layout.signals if self.layout.columns[name].startswith(asset)]
+    def __post_init__(self) -> None:
+        self.layout = self.catalogue.version.layouts[self.source]
 
     def table(self, query: str) -> pl.DataFrame:
-        return pl.DataFrame(self.connection.sql(f"WITH surveyed AS (FROM {self._table}) {query}").pl())
+        view = self.catalogue.view_of(self.source)
+        return pl.DataFrame(self.connection.sql(f"WITH documents AS (FROM {view}) {query}").pl())
 
-    def rows(self, query: str) -> Rows:
-        """A column `keys` asks for samples. A column `name` may hold crawled text, and is masked."""
+    def records(self, query: str) -> Records:
+        """A column `name` may hold crawled text, and is masked."""
         table = self.table(query)
-        if "keys" in table:
-            self.sampled += table["keys"].explode().drop_nulls().to_list()
-        if "name" in table:
-            table = table.with_columns(mask(table["name"]))
-        return table.to_dicts()
+        return (table.with_columns(mask(table["name"].cast(pl.String))) if "name" in table else table).to_dicts()
 
-    def reasons(self) -> Rows:
-        return self.rows(
-            """
-            SELECT stage, reason, count(*) AS documents, count(*) / sum(count(*)) OVER () AS share,
-                   min_by(key, hash(key), 3) AS keys
-            FROM surveyed GROUP BY stage, reason ORDER BY stage IS NOT NULL, documents DESC, reason
+    def contents(self) -> dict[str, Records]:
+        """What the corpus holds: the values with the most tokens, and how much of each was kept."""
+        groups = {
+            title: identifier(name) for name, title in _GROUPS.items() if name in ("domain", *self.layout.signals)
+        }
+        found = {title: self._shares(sql, "tokens DESC, name") for title, sql in groups.items()}
+        found["lengths"] = self._shares(LENGTH, "shortest")
+        return {title: rows for title, rows in found.items() if rows}
+
+    def _shares(self, group: str, order: str) -> Records:
+        return self.records(
+            f"""
+            SELECT name, documents, tokens / sum(tokens) OVER () AS share, documents / measured AS keep_rate
+            FROM (SELECT {group} AS name, count(*) AS measured, count(*) FILTER (stage IS NULL) AS documents,
+                         sum(_tokens) FILTER (stage IS NULL) AS tokens, min(extracted_bytes) AS shortest
+                  FROM documents WHERE {SHOWABLE} GROUP BY 1)
+            QUALIFY name IS NOT NULL AND documents > 0 ORDER BY {order} LIMIT {_SHOWN}
             """
         )
 
-    def signals(self) -> pl.DataFrame:
-        """Of about `PLOTTED` documents at most, drawn evenly from all parts."""
-        names = [name for name in self.layout.signals if name not in ("duplicate_of", "similarity")]
-        batches = self.version.batches(self.layout.select(*names, dropped=True))
-        share = self.PLOTTED / max(self.PLOTTED, sum(batch.rows for batch in batches))
-        drawn = pl.col("key").hash() / 2**64 <= share
-        return pl.concat(batch.read().filter(drawn).drop("key") for batch in batches)
+    def chosen(self, where: str, signals: list[str], order: str = "hash(key)", count: int = 3) -> list[Example]:
+        signals = [name for name in dict.fromkeys(signals) if name in self.layout.signals]
+        columns = "".join(f", {identifier(name)}" for name in signals)
+        query = f"SELECT _part, key{columns} FROM documents WHERE {where} AND {SHOWABLE} ORDER BY {order} LIMIT {count}"
+        found = [
+            Example(self.catalogue.place(part, key), dict(zip(signals, values, strict=True)))
+            for part, key, *values in self.table(query).iter_rows()
+        ]
+        self.examples += found
+        return found
 
-    def clusters(self) -> Rows:
+    def sides(self, drop: Drop) -> dict[str, list[Example]]:
+        """Documents that a reason dropped, and for a threshold also those nearest to it on each side."""
+        own, rule = f"stage = {literal(drop.stage)} AND reason = {literal(drop.reason)}", drop.rule
+        signals = self.layout.columns_in([rule.rule.when]) if rule else []
+        signals += ["language", "language_score"] if drop.stage == "language" else []
+        if drop.reason.endswith("_duplicate"):
+            return {"Dropped, each with the document that stays in its place": self._duplicates(own, drop.reason)}
+        sides = {}
+        if rule and rule.rule.signal:
+            for title, failing in ("Just dropped", True), ("Just kept", False):
+                keys = rule.nearest(failing=failing, count=2)
+                sides[title] = self.chosen(f"key IN ({', '.join(map(str, keys))})", signals) if keys else []
+        seen = ", ".join(["-1", *(str(example.place.key) for example in sides.get("Just dropped", []))])
+        sides["Dropped, at random"] = self.chosen(f"{own} AND key NOT IN ({seen})", signals, count=2 if sides else 4)
+        return {title: examples for title, examples in sides.items() if examples}
+
+    def _duplicates(self, where: str, reason: str) -> list[Example]:
+        prefix = "semantic_" * reason.startswith("semantic")
+        found = self.chosen(where, [f"{prefix}similarity", f"{prefix}duplicate_of"])
+        for example in found:
+            key = example.signals.pop(f"{prefix}duplicate_of", None) or -1
+            for (part,) in self.connection.execute(f"SELECT _part FROM catalogue WHERE key = {key:d}").fetchall():
+                example.survivor = Example(self.catalogue.place(part, key), {})
+                self.examples.append(example.survivor)
+        return found
+
+    def clusters(self) -> list[Example]:
         if "cluster_size" not in self.layout.signals:
             return []
-        return self.rows(
-            """
-            SELECT cluster_size AS size, [key] AS keys FROM surveyed WHERE cluster_size > 1 AND duplicate_key IS NULL
-            ORDER BY size DESC, key LIMIT 10
-            """
-        )
-
-    def coverage(self, column: str) -> Rows:
-        """The most frequent values before and after, so that what filtering promotes shows too."""
-        return self.rows(
-            f"""
-            SELECT name, before, after, before / sum(before) OVER () AS share_before,
-                   after / nullif(sum(after) OVER (), 0) AS share_after
-            FROM (SELECT {column} AS name, count(*) AS before, count(*) FILTER (kept) AS after FROM surveyed GROUP BY 1)
-            QUALIFY name IS NOT NULL AND least(
-                row_number() OVER (ORDER BY before DESC, name),
-                row_number() OVER (ORDER BY after DESC, before DESC, name)
-            ) <= 10
-            ORDER BY before DESC, name
-            """
-        )
+        return self.chosen("cluster_size > 1 AND duplicate_of IS NULL", ["cluster_size"], "cluster_size DESC, key", 5)

@@ -1,0 +1,1 @@
+"""`curate browse`: the corpus in a browser."""

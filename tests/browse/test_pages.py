@@ -1,0 +1,142 @@
+import random
+import re
+
+import polars as pl
+import pytest
+import requests
+from lxml import html
+
+from curation_assets.browse.highlights import highlighted
+from curation_assets.text.edits import apply_edits, edits_between
+from tests.browse.conftest import HOSTILE, QUESTION
+
+
+def get(site, path, status=200, **query):
+    response = requests.get(site.url + path, query, timeout=60)
+    assert response.status_code == status, response.text
+    return html.fromstring(response.text)
+
+
+def count(site, **query):
+    return int(get(site, "/", **query).find(".//h1").text.split()[0])
+
+
+@pytest.mark.parametrize(
+    "query, condition",
+    [
+        ({}, "kept"),
+        ({"verdict": "all", "domain": "www.site1.example"}, "d.domain = 'site1.example'"),
+        ({"reason": "min_words"}, "reason = 'min_words'"),
+        ({"verdict": "all", "signal": "words", "min": 30, "max": "6e1"}, "words BETWEEN 30 AND 60"),
+        ({"language": "en", "source": "web", "snapshot": "all"}, "kept AND language = 'en'"),
+        ({"q": "northern DEPOT", "verdict": "dropped"}, "d.id = 'leak'"),
+        ({"source": "web' OR '1' = '1", "topic": "food"}, "false"),
+    ],
+)
+def test_filters_count_as_sql_does(site, query, condition):
+    [(expected,)] = site.sql(f"SELECT count(*) FROM decisions d JOIN signals USING (key) WHERE {condition}")
+    assert count(site, **query) == expected
+
+
+def test_pages_and_neighbours_go_through_every_document_once(site):
+    listed = [card.get("data-key") for page in (1, 2) for card in get(site, "/", page=page).find_class("card")]
+    assert sorted(map(int, listed)) == [key for (key,) in site.sql("SELECT key FROM corpus ORDER BY key")]
+    links = get(site, "/document", key=listed[20]).xpath("//a[@rel]/@href")
+    assert links == [f"/document?key={key}" for key in (listed[19], listed[21])]
+
+
+def test_a_document_has_its_edits_masks_and_matches_marked(site):
+    def marked(name, kind, **query):
+        page = get(site, "/document", key=site.keys[name], **query)
+        return [span.text for span in page.xpath(f"//div[contains(@class, 'whole')]/span[@class='{kind}']")]
+
+    assert (marked("personal", "masked"), marked("personal", "removed")) == (["<EMAIL>"], ["[12]"])
+    assert marked("personal", "removed", unmasked=1) == ["anna@post.org", "[12]"]
+    assert marked("short", "masked") == ["<EMAIL>"]
+    assert marked("leak", "benchmark") == [QUESTION[:-1]]
+    assert "site1.example/40 stays in its place" in get(site, "/document", key=site.keys["copy"]).text_content()
+
+
+def test_no_page_holds_personal_data_or_crawled_markup(site):
+    pages = [get(site, "/", verdict="all", page=page) for page in (1, 2, 3)]
+    pages += [get(site, "/document", key=site.keys[name]) for name in ("hostile", "personal", "short")]
+    pages += [get(site, "/", q=phrase, verdict="all") for phrase in ("post org", "write to", HOSTILE)]
+    pages += [get(site, "/threshold", source="web", rule=number) for number in range(5)]
+    for page in [*pages, get(site, "/rules"), get(site, "/compare"), get(site, "/", 400, signal=HOSTILE)]:
+        assert "@post.org" not in page.text_content()
+        assert page.xpath("//script/@src | //img | //script[not(@src)]") == ["/browse.js"]
+        assert all(re.match("/|data:,", link) for link in page.xpath("//@href"))
+    assert HOSTILE in pages[3].text_content()
+
+
+def test_a_dragged_threshold_counts_as_whatif_does(site):
+    [link] = get(site, "/rules").xpath("//a[text()='min_words']/@href")
+    for limit in (20, 90):
+        [outcome] = site.project().whatif(f"sources.web.rules.min_words={limit}")
+        text = get(site, f"{link}&limit={limit}&part=effect").text_content()
+        assert f"+{outcome.gained.documents} documents" in text
+        assert f"−{outcome.lost.documents} documents" in text
+        assert outcome.gained.documents + outcome.lost.documents
+        assert f"min_words: {limit}" in text
+
+
+def test_two_versions_compare_as_diff_does(site):
+    [source] = site.project().diff(site.first).sources
+    page = get(site, "/compare")
+    assert f"Added: {sum(source.added.values())} documents" in page.text_content()
+    assert "rules.min_words: 80 -> 40" in page.text_content()
+    assert count(site, not_in=site.first) == sum(source.added.values()) > 0
+
+
+@pytest.mark.parametrize(
+    "method, headers",
+    [
+        ("GET", {"Host": "evil.example"}),
+        ("GET", {"Origin": "http://evil.example"}),
+        ("POST", {"Origin": "http://localhost:1"}),
+        ("POST", {}),
+    ],
+)
+def test_other_hosts_and_origins_are_refused(site, method, headers):
+    path = f"/mark?key={site.keys['d30']}&mark=good" if method == "POST" else "/"
+    assert requests.request(method, site.url + path, headers=headers, timeout=60).status_code == 403
+
+
+@pytest.mark.parametrize(
+    "path, status",
+    [("/document?key=1", 404), ("/document?key=x", 404), ("/threshold?rule=99&source=web", 404), ("/?page=nan", 400),
+     ("/?version=nowhere", 400), ("/?signal=words&min=1;DROP", 400), ("/?page=99", 200), ("/?q=%00", 200)],
+)  # fmt: skip
+def test_a_wrong_url_gets_a_message(site, path, status):
+    assert get(site, path, status).find(".//h1") is not None
+
+
+def test_marks_become_a_classifier_s_examples(site):
+    for name, mark in ("d30", "good"), ("personal", "good"), ("d30", "bad"), ("d31", "bad"), ("d31", ""):
+        url = f"{site.url}/mark?key={site.keys[name]}&mark={mark}"
+        assert requests.post(url, headers={"Origin": site.url}, timeout=60).ok
+    good, bad = (pl.read_ndjson(site.path / f"marked-{kind}.jsonl") for kind in ("good", "bad"))
+    assert (good["id"].to_list(), bad["id"].to_list()) == (["personal"], ["d30"])
+    assert "<EMAIL>" in good["text"].item()
+
+
+def test_a_takedown_hides_its_page_from_a_server_that_is_running(site, no_processes):
+    assert count(site, q="zebras") == 1
+    site.project().takedown(ids=["gone"])
+    assert count(site, q="zebras") == 0
+    get(site, "/document", 404, key=site.keys["gone"])
+    site.project().lift(ids=["gone"])
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_marked_stretches_spell_both_the_first_text_and_the_last(seed):
+    chance = random.Random(seed)
+    texts, edits = ["".join(chance.choices("aé中\n ", k=chance.randrange(20))) for _ in range(4)], []
+    for version in range(3):
+        column = edits_between(pl.Series([texts[version]]), [texts[version + 1]])
+        assert apply_edits(pl.Series([texts[version]]), column).item() == texts[version + 1]
+        edits += [edit | {"text": str(version)} for edit in column.to_list()[0]]
+    stretches = highlighted(texts[0], edits, masked=False, phrase=re.compile("a中?"))
+    assert "".join(each.text for each in stretches if each.kind != "removed") == texts[-1]
+    once = highlighted(texts[0], [edit for edit in edits if edit["text"] == "0"], masked=False, phrase=None)
+    assert "".join(each.text for each in once if each.kind != "inserted") == texts[0]
