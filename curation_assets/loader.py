@@ -1,5 +1,6 @@
 """A PyTorch dataset over a folder of shards, on disk or in a bucket. It needs no trainer's package."""
 
+import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow.parquet as pq
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, distributed
@@ -17,6 +19,7 @@ from curation_assets.resources import locations
 from curation_assets.resources.errors import CurateError, RecipeError, nearest
 from curation_assets.stages.shards.formats import SHARD_FORMATS
 from curation_assets.stages.shards.manifest import read_manifest
+from curation_assets.stages.shards.positions import positions_name
 
 IGNORED = -100
 """The label of padding, which PyTorch's losses skip."""
@@ -26,7 +29,8 @@ IGNORED = -100
 class _PhaseTokens:
     """A phase's shards, read as one run of tokens."""
 
-    paths: list[str]
+    shards: list[dict[str, Any]]
+    """Their entries in the manifest."""
     starts: NDArray[np.int64]
     """Each shard's first token in the run, and last the run's length."""
     batch_size: int
@@ -70,6 +74,7 @@ class ShardDataset(IterableDataset[dict[str, Tensor]]):
         """Its `vocabulary_size` and `end_of_text_id`, among others."""
         self._read, self._dtype = SHARD_FORMATS[manifest["format"]].read, np.dtype(manifest["dtype"]).newbyteorder("<")
         self._packed = manifest.get("packing") == "best_fit"
+        self._used: dict[int, NDArray[np.int64]] = {}
         if manifest["format"] == "parquet":
             raise RecipeError("Parquet shards are read with `datasets`: this dataset reads the other formats")
         if manifest["layout"] != "stream":
@@ -107,7 +112,7 @@ class ShardDataset(IterableDataset[dict[str, Tensor]]):
             raise RecipeError(f"the phase {name} needs a batch_size that {self.world_size} ranks can share evenly")
         shards = [shard for shard in manifest["shards"] if shard["phase"] == name]
         starts = np.cumsum([0, *(shard["tokens"] + shard.get("padding", 0) for shard in shards)])
-        return _PhaseTokens([shard["path"] for shard in shards], starts, rows, length)
+        return _PhaseTokens(shards, starts, rows, length)
 
     def __len__(self) -> int:
         """The steps that are left."""
@@ -123,26 +128,40 @@ class ShardDataset(IterableDataset[dict[str, Tensor]]):
                 step += stride
             step -= phase.steps
 
+    def _used_in(self, folder: locations.Location, shard: int, length: int) -> NDArray[np.int64]:
+        """The tokens of each row of a packed shard that are not padding. The latest shard's are kept."""
+        if shard not in self._used:
+            # Workers are forked, and Polars' threads, unlike this reader, would hang in them.
+            file = pq.ParquetFile(io.BytesIO(locations.read(folder / positions_name(shard))), pre_buffer=False)
+            offsets, tokens = (column.to_numpy() for column in file.read(["offset", "tokens"], use_threads=False))
+            self._used = {shard: np.bincount(offsets // length, tokens).astype(np.int64)}
+        return self._used[shard]
+
     def _batch(self, folder: locations.Location, phase: _PhaseTokens, step: int) -> dict[str, Tensor]:
         length, end_id = phase.sequence_length, self.tokenizer["end_of_text_id"]
         size = phase.batch_size // self.world_size * length
         start = (step * self.world_size + self.rank) * size
         ids, filled = np.full(size, end_id, np.int64), 0
-        for shard in range(np.searchsorted(phase.starts, start, "right") - 1, len(phase.paths)):
-            if not (count := int(min(size - filled, phase.starts[shard + 1] - start - filled))):
+        used = np.zeros(size // length, np.int64)  # The tokens of each row that are not padding.
+        for i in range(np.searchsorted(phase.starts, start, "right") - 1, len(phase.shards)):
+            if not (count := int(min(size - filled, phase.starts[i + 1] - start - filled))):
                 break
-            path, offset = folder / phase.paths[shard], int(start + filled - phase.starts[shard])
+            path, offset = folder / phase.shards[i]["path"], int(start + filled - phase.starts[i])
             if len(read := self._read(path, self._dtype, offset, count)) < count:
                 raise CurateError(f"{path} is shorter than its manifest says: copy it again")
             ids[filled : filled + count] = read
+            if self._packed:
+                of_shard = self._used_in(folder, phase.shards[i]["shard"], length)
+                used[filled // length : (filled + count) // length] = of_shard[offset // length :][: count // length]
             filled += count
+        if not self._packed:
+            used = np.clip(filled - np.arange(len(used)) * length, 0, length)
 
-        rows, labels = ids.reshape(-1, length), ids.copy()
-        labels[filled:] = IGNORED
-        opens = np.ones(rows.shape, bool)
+        rows = ids.reshape(-1, length)
+        labels, opens = rows.copy(), np.ones(rows.shape, bool)
         opens[:, 1:] = rows[:, :-1] == end_id
-        if self._packed:  # No document is empty, so an end-of-text token that follows another is padding.
-            labels.reshape(rows.shape)[:, 1:][opens[:, 1:] & (rows[:, 1:] == end_id)] = IGNORED
+        for row in np.flatnonzero(used < length).tolist():
+            labels[row, used[row] :], opens[row, used[row] + 1 :] = IGNORED, False
         firsts = np.flatnonzero(opens)
         positions = np.arange(size) - np.repeat(firsts, np.diff(firsts, append=size))
         arrays = {"input_ids": ids, "labels": labels, "position_ids": positions}

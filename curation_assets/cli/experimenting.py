@@ -13,7 +13,7 @@ from curation_assets.cli.output import echo, print_json, print_table, progress_b
 from curation_assets.resources.errors import RecipeError
 
 if TYPE_CHECKING:
-    from curation_assets.experiments.comparison import Comparison
+    from curation_assets.experiments.comparison import VariantComparison
     from curation_assets.experiments.trainer import ProxyTrainer
     from curation_assets.project import Project
 
@@ -84,7 +84,7 @@ def with_experimenter(command: Callable[..., None]) -> Callable[..., None]:
     return opened
 
 
-def print_comparison(comparison: "Comparison") -> None:
+def print_comparison(comparison: "VariantComparison") -> None:
     echo(comparison.heading)
     for panel in comparison.panels:
         rows = [

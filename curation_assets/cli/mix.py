@@ -54,7 +54,7 @@ def command(
         return
     from curation_assets.project import Project
     from curation_assets.recipe.amounts import parse_amount
-    from curation_assets.stages.mixture.pools import check_names, weight_name
+    from curation_assets.stages.mixture.pools import check_names
     from curation_assets.stages.mixture.preview import measured_cells, preview, with_typed_pools
 
     try:
@@ -70,7 +70,7 @@ def command(
     blocks = [phase.weights for phase in mixture.curriculum().values()]
     weighted = {name for block in blocks for name in (block if isinstance(block, dict) else everything)}
     cells = []
-    if project and (not sizes or any(weight_name(name, sizes) is None for name in weighted)):
+    if project and (not sizes or weighted - sizes.keys()):
         with project.recipe_file.located():
             cells = measured_cells(project.planner())
     sources = settings.sources if settings else {}

@@ -9,7 +9,7 @@ import numpy as np
 
 from curation_assets.engine.checks import InvariantError
 from curation_assets.engine.planner import Planner
-from curation_assets.experiments.comparison import Comparison
+from curation_assets.experiments.comparison import VariantComparison
 from curation_assets.experiments.samples import quotas_of, shares_of
 from curation_assets.experiments.trainer import ProxyTrainer, Variant
 from curation_assets.recipe.amounts import amount
@@ -39,7 +39,7 @@ class VariantSummary:
 @dataclass(frozen=True)
 class Ablation:
     variants: list[VariantSummary]
-    comparison: Comparison
+    comparison: VariantComparison
 
 
 def variants_of(recipe_file: RecipeFile, edits: Sequence[str]) -> dict[str, RecipeFile]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import comb
 from typing import Literal
 
-from curation_assets.experiments.estimates import Estimate, Interval
+from curation_assets.experiments.estimates import Interval, ScoreEstimate
 from curation_assets.experiments.trials import Scores
 from curation_assets.recipe.amounts import amount
 
@@ -42,7 +42,7 @@ class ScoreTable:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class VariantComparison:
     proxy: str
     tokens: int
     seeds: int
@@ -61,17 +61,17 @@ def compare(
 ) -> tuple[list[ScoreTable], str | None, str]:
     """`runs` has each variant's scores by seed. Only bits per byte on the `choosing` sets reach the conclusion."""
 
-    def estimates(name: str, metric: Metric) -> dict[str, Estimate]:
+    def estimates(name: str, metric: Metric) -> dict[str, ScoreEstimate]:
         return {
-            variant: Estimate.of_ratio([run[name]["correct"] for run in own], own[0][name]["items"])
+            variant: ScoreEstimate.of_ratio([run[name]["correct"] for run in own], own[0][name]["items"])
             if metric == "accuracy"
-            else Estimate.of_ratio([run[name]["bits"] for run in own], own[0][name]["bytes"])
+            else ScoreEstimate.of_ratio([run[name]["bits"] for run in own], own[0][name]["bytes"])
             for variant, own in runs.items()
         }
 
-    def averaged(names: Sequence[str]) -> dict[str, Estimate]:
+    def averaged(names: Sequence[str]) -> dict[str, ScoreEstimate]:
         by_set = [estimates(name, "bits_per_byte") for name in names]
-        return {variant: Estimate.average([own[variant] for own in by_set]) for variant in runs}
+        return {variant: ScoreEstimate.average([own[variant] for own in by_set]) for variant in runs}
 
     baseline = next(iter(runs.values()))
     identical = {variant for variant, own in runs.items() if own == baseline}
@@ -89,7 +89,7 @@ def compare(
 
 
 def _panel(
-    name: str, metric: Metric, held_out: bool, estimates: dict[str, Estimate], identical: set[str]
+    name: str, metric: Metric, held_out: bool, estimates: dict[str, ScoreEstimate], identical: set[str]
 ) -> ScoreTable:
     baseline, rows = next(iter(estimates.values())), list[ScoreRow]()
     for variant, estimate in estimates.items():
@@ -101,7 +101,7 @@ def _panel(
     return ScoreTable(name, metric, held_out, rows)
 
 
-def _conclude(estimates: dict[str, Estimate], sets: str) -> tuple[str | None, str]:
+def _conclude(estimates: dict[str, ScoreEstimate], sets: str) -> tuple[str | None, str]:
     """The leader is picked after looking, so the intervals allow for every pair."""
     leader = min(estimates, key=lambda variant: estimates[variant].mean)
     gaps = {

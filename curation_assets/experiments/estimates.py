@@ -27,7 +27,7 @@ class Interval:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class ScoreEstimate:
     """A difference of two is paired: noise that they share, such as a hard item, cancels."""
 
     by_seed: Floats
@@ -35,21 +35,21 @@ class Estimate:
     """For each evaluation set, how far each block of items pulls the mean."""
 
     @classmethod
-    def of_ratio(cls, above: ArrayLike, below: ArrayLike) -> "Estimate":
+    def of_ratio(cls, above: ArrayLike, below: ArrayLike) -> "ScoreEstimate":
         """From sums by seed and block, such as bits, and sums by block, such as bytes."""
         above, below = np.asarray(above, float), np.asarray(below, float)
         by_seed = above.sum(axis=1) / below.sum()
         return cls(by_seed, ((above.mean(axis=0) - by_seed.mean() * below) / below.sum(),))
 
     @classmethod
-    def average(cls, estimates: Sequence["Estimate"]) -> "Estimate":
+    def average(cls, estimates: Sequence["ScoreEstimate"]) -> "ScoreEstimate":
         """Over different evaluation sets."""
         influences = tuple(own / len(estimates) for estimate in estimates for own in estimate.influences)
         return cls(np.mean([estimate.by_seed for estimate in estimates], axis=0), influences)
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: "ScoreEstimate") -> "ScoreEstimate":
         influences = tuple(own - theirs for own, theirs in zip(self.influences, other.influences, strict=True))
-        return Estimate(self.by_seed - other.by_seed, influences)
+        return ScoreEstimate(self.by_seed - other.by_seed, influences)
 
     @property
     def mean(self) -> float:

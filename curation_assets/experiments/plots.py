@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from curation_assets.experiments.comparison import Comparison, ScoreTable
+from curation_assets.experiments.comparison import ScoreTable, VariantComparison
 
 BLUE, RED = "#3d6fb4", "#c8452f"
 
@@ -16,7 +16,7 @@ _COLOURS = {"better": BLUE, "worse": RED}
 
 
 @rc_context({"font.size": 8, "text.parse_math": False, "svg.hashsalt": "curate"})
-def plot(comparison: Comparison, format: str = "png") -> bytes:
+def plot(comparison: VariantComparison, format: str = "png") -> bytes:
     panels, names = comparison.panels, [row.variant[:48] for row in comparison.panels[0].rows]
     rows = -(-len(panels) // _COLUMNS)
     columns = -(-len(panels) // rows)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from curation_assets.experiments.ablation import proxy_budget
-from curation_assets.experiments.comparison import Comparison
+from curation_assets.experiments.comparison import VariantComparison
 from curation_assets.experiments.doremi import Doremi
 from curation_assets.experiments.regmix import KL_PENALTY, Regression, left_out, propose
 from curation_assets.experiments.samples import quotas_of
@@ -41,7 +41,7 @@ class WeightSearch:
     """The natural, uniform and written weights, held to the caps as well."""
     overlapping: dict[str, int]
     regression: dict[str, Any] | None
-    comparison: Comparison
+    comparison: VariantComparison
 
 
 def search(

@@ -16,7 +16,7 @@ from curation_assets.engine.job import Broadcast, Job, Progress
 from curation_assets.engine.maintenance import repair
 from curation_assets.engine.planner import Planner
 from curation_assets.engine.selection import Batch
-from curation_assets.experiments.comparison import Comparison, compare
+from curation_assets.experiments.comparison import VariantComparison, compare
 from curation_assets.experiments.evaluation_sets import add_evaluation_set
 from curation_assets.experiments.passages import PASSAGES, add_passages
 from curation_assets.experiments.samples import ProxyCorpus, Quotas
@@ -143,7 +143,7 @@ class ProxyTrainer:
         self.reused += len(runs) - len(missing)
         return [self.store.record(name) for name in names]
 
-    def compare(self, samples: Mapping[str, tuple[ProxyCorpus, Quotas]]) -> Comparison:
+    def compare(self, samples: Mapping[str, tuple[ProxyCorpus, Quotas]]) -> VariantComparison:
         """Train a proxy on each sample with each seed. The first is the baseline."""
         settings, seeds = self.settings, range(self.settings.seeds)
         trials = [
@@ -155,7 +155,7 @@ class ProxyTrainer:
         runs = {label: [next(scores) for _ in seeds] for label in samples}
         multiple_choice = [name for name, artifact in self.sets.items() if artifact.stats["multiple_choice"]]
         tokens = sum(map(sum, trials[0].quotas))
-        return Comparison(settings.proxy, tokens, len(seeds), *compare(runs, settings.choosing, multiple_choice))
+        return VariantComparison(settings.proxy, tokens, len(seeds), *compare(runs, settings.choosing, multiple_choice))
 
 
 def _record(store: Store, task: tuple[str, Callable[[], Any]]) -> None:

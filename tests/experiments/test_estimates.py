@@ -3,13 +3,16 @@ import pytest
 from scipy import stats
 
 from curation_assets.experiments.comparison import compare
-from curation_assets.experiments.estimates import Estimate
+from curation_assets.experiments.estimates import ScoreEstimate
 
 
 def test_with_one_source_of_noise_it_is_student_s_interval():
     values = np.array([2.0, 2.4, 2.1, 2.9])
     expected = stats.ttest_1samp(values, 0).confidence_interval()
-    for estimate in (Estimate.of_ratio(values[:, None], [1]), Estimate.of_ratio([values, values], np.ones(4))):
+    for estimate in (
+        ScoreEstimate.of_ratio(values[:, None], [1]),
+        ScoreEstimate.of_ratio([values, values], np.ones(4)),
+    ):
         assert (estimate.interval().low, estimate.interval().high) == pytest.approx(expected)
 
 

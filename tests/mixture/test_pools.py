@@ -145,10 +145,17 @@ def test_pools_and_the_curve_in_a_recipe(topical, monkeypatch):
     assert bench.run(set=["mixture.weights.web=2"]).computed == ["mixture", "shards"]
 
 
+def test_a_pool_that_the_weights_forget_is_reported(topical):
+    assert "nothing is drawn from web/C++ _ .._x, web/unknown:" in str(
+        topical(weights={"web/science": 1}).run().failed_checks
+    )
+    assert not topical(weights={"web/science": 1, "web": 0}).run().failed_checks
+
+
 def test_a_pool_s_folder_is_safe_whatever_its_name(topical):
     folder = topical().run(set=["shards={layout: per_source}"]).shards
     streams = [stream["folder"] for stream in read_manifest(folder)["streams"]]
-    assert streams == ["train/web+C=2B=2B=20_=20=2E=2E_x", "train/web+science", "train/web+unknown"]
+    assert streams == ["train/web+C~2B~2B~20_~20~2E~2E_x", "train/web+science", "train/web+unknown"]
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,14 @@ def test_packed_rows_come_with_their_documents_bounds(bench):
         ShardDataset(folder, 1, 16)
 
 
+@pytest.mark.filterwarnings("ignore:This DataLoader will create")
+def test_only_the_padding_of_packed_rows_is_ignored(project):
+    bench = project(shards={"packing": "best_fit", "sequence_length": 16, "tokens": 8000})
+    found = steps(bench.run().shards, 1, workers=2)
+    labels = [label for step in found for row in step["labels"] for label in row if label != -100]
+    assert sorted(labels) == sorted(token for text in bench.corpus() for token in [*text.encode(), 256])
+
+
 def test_wrong_calls_and_short_files_are_named(project):
     folder = project().run().shards
     for options, message in [

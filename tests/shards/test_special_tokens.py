@@ -91,14 +91,15 @@ def test_what_the_tokenizer_or_the_documents_lack_is_named(sharded, recipe, keys
 
 
 def test_a_tokenizer_is_trained_on_the_mixture_and_then_named(bench, no_processes):
-    bench.write("web.jsonl", [prose(seed, 4) for seed in range(200)])
+    bench.write("web.jsonl", [{"text": prose(n, 4), "language": "en" if n > 1 else "rare"} for n in range(200)])
     bench.write("other.jsonl", [f"{i} " + "zzqqzzqq " * 30 for i in range(50)])
     sources = {name: {"path": f"{name}.jsonl", "preset": "none"} for name in ("web", "other")}
     keys = {"sources": sources, "mixture": {"weights": {"web": 1, "other": 0}}, "shards": True}
     bench.recipe(**keys, tokenizer="bytes")
     arguments = ["tokenizer", "train", "mine", "--vocabulary", "520", "--beside", "bytes", "--json", "--out"]
     found = json.loads(bench.cli(*arguments, bench.path / "mine.json").stdout)
-    [whole, web] = found["bytes_per_token"]
+    [whole, web, *languages] = found["bytes_per_token"]
+    assert [row["name"] for row in languages] == ["en", "rare"]
     assert (found["vocabulary"], web["name"], web["beside"]) == (520, "web", 1) and whole["trained"] > 2
     assert "zzqq" not in (bench.path / "mine.json").read_text()
 

@@ -28,12 +28,12 @@ from curation_assets.stages.mixture.allocation import Allocation, Cell, Pool, al
 from curation_assets.stages.mixture.cells import CellRules, cells_of
 from curation_assets.stages.mixture.census import CellReader, Siblings, census_of, originals_of, pools, siblings_of
 from curation_assets.stages.mixture.drawing import CANDIDATES, Turns, candidates, cell_index, with_order
-from curation_assets.stages.mixture.pools import check_names
+from curation_assets.stages.mixture.pools import check_names, weight_name
 from curation_assets.stages.mixture.validation import add_validation
 
 CHECKS = {
     "has_tokens": "Every source keeps some documents, and every phase draws some.",
-    "has_weights": "Every source with tokens is drawn from, or is given the weight 0.",
+    "has_weights": "Every source or pool with tokens is drawn from, or is given the weight 0.",
     "shares": "Each pool's share of its phase is within 0.1 percentage point (or 2,000 tokens) of the plan.",
 }
 INVARIANTS = {"epoch_cap": "No document is drawn more often than `max_epochs`, rounded up, in all sources together."}
@@ -128,8 +128,7 @@ def _checks(stats: Stats, settings: Mixture, empty_sources: list[str]) -> dict[s
         for pool in stats["pools"]
         if abs(pool["share"] - pool["planned_share"]) > max(0.001, 2000 / (pool["phase_tokens"] or 1))
     ]
-    if len(misses) > _LISTED:
-        misses[_LISTED:] = [f"and {len(misses) - _LISTED:,} more"]
+    misses = _shortened(misses)
     most = stats["most_epochs"]
     return {
         "has_tokens": Check(not problems, "; ".join(problems) or f"{stats['tokens']:,} tokens are drawn"),
@@ -143,14 +142,16 @@ def _has_weights(settings: Mixture, cells: list[Cell], allocation: Allocation) -
     named = {
         name for phase in settings.curriculum().values() if isinstance(phase.weights, dict) for name in phase.weights
     }
-    drawn = {cell.source for cell, epochs in zip(cells, allocation.epochs[-1], strict=True) if epochs}
-    if left := sorted(
-        {cell.source for cell in cells if cell.tokens} - {name.partition("/")[0] for name in named} - drawn
-    ):
-        return Check(
-            False, f"nothing is drawn from {', '.join(left)}: add it to mixture.weights, with 0 if that is meant"
-        )
+    drawn = {cell.pool or cell.source for cell, epochs in zip(cells, allocation.epochs[-1], strict=True) if epochs}
+    undrawn = {cell.pool or cell.source for cell in cells if cell.tokens} - drawn
+    if left := sorted(pool for pool in undrawn if not weight_name(pool, named)):
+        listed = ", ".join(_shortened(left))
+        return Check(False, f"nothing is drawn from {listed}: add it to mixture.weights, with 0 if that is meant")
     return Check(True, "no source is left out unasked")
+
+
+def _shortened(items: list[str]) -> list[str]:
+    return [*items[:_LISTED], f"and {len(items) - _LISTED:,} more"] if len(items) > _LISTED else items
 
 
 def mixture_settings(graph: Graph) -> Mixture:

@@ -49,9 +49,8 @@ class CellRules:
         """The SQL to evaluate for a source's documents, under the recipe key to blame."""
         found = {f"mixture.slices.{name}": f"CAST(({sql}\n) AS BOOLEAN) IS TRUE" for name, sql in self.slices.items()}
         if columns := self.pools.get(source):
-            values = (
-                f"left(replace(trim(CAST(({sql}\n) AS VARCHAR)), '/', '_'), {_VALUE_CHARACTERS})" for sql in columns
-            )
+            texts = (f"left(trim(CAST(({sql}\n) AS VARCHAR)), {_VALUE_CHARACTERS})" for sql in columns)
+            values = (f"regexp_replace({text}, '[/[:cntrl:]]', '_', 'g')" for text in texts)
             steps = ", ".join(f"coalesce(nullif({value}, ''), '{UNKNOWN}')" for value in values)
             found[f"mixture.pools.{source}"] = f"concat_ws('/', '{source}', {steps})"
         if self.score and source in (self.scored_sources or [source]):

@@ -35,6 +35,7 @@ from curation_assets.stages.mixture.census import CellReader, Siblings, original
 _PASSAGE_TOKENS = 2**14  # Of a longer document only the start is taken, so that one book cannot fill the sample.
 _TEST_SHARE = 0.05
 _TEST_TOKENS = 100_000  # About so many of each pool's tokens are set aside for the test, up to that share.
+_SEARCHED_PARTS = 32  # In about so many parts, one document of every pool and language is set aside too.
 _SALT = 2**63 + 3  # No seed is this large.
 _SAMPLE = {"key": pl.Int64, "part": pl.UInt32, "pool": pl.String, "is_test": pl.Boolean, "text": pl.String}
 
@@ -57,10 +58,11 @@ def trained_tokenizer(
     drawn_tokens = float(epochs @ sizes["tokens"].to_numpy())
     # The sample has the mixture's shares. A cell that is too small for its share is taken whole.
     rates = sizes.with_columns(rate=epochs * settings.sample_mb * 1e6 / 4 / drawn_tokens).select(
-        *CELL, "rate", test_rate=(pl.col("rate") > 0) * _TEST_TOKENS / pl.sum("tokens").over("pool").clip(1)
+        *CELL, "rate", test_rate=_TEST_TOKENS / pl.sum("tokens").over("pool").clip(1)
     )
     by_name = {batch.name: batch for batches in texts.values() for batch in batches}
-    tasks = [(siblings, [by_name[part.batch.name] for part in siblings]) for siblings in corpus]
+    step = max(len(corpus) // _SEARCHED_PARTS, 1)
+    tasks = [(own, [by_name[part.batch.name] for part in own], n % step == 0) for n, own in enumerate(corpus)]
     sample = shuffle(job, "sample", partial(_sample, reader, rates), tasks, _SAMPLE)
     [(definition, test, stats)] = job.map(partial(_train, settings), [sample])
 
@@ -69,18 +71,27 @@ def trained_tokenizer(
     return Output(tables={"test": job.store.put(test)}, folder=folder, stats=stats)
 
 
-def _sample(reader: CellReader, rates: pl.DataFrame, task: tuple[Siblings, Sequence[Batch]]) -> pl.DataFrame:
-    siblings, batches = task
-    rows = reader.read(siblings).join(rates, list(CELL))
-    luck, held = (pl.Series(draws(_SALT, n, rows["origin"]) / 2.0**64) for n in (0, 1))
-    is_test = held < pl.col("test_rate").clip(upper_bound=_TEST_SHARE)
-    is_training = luck < pl.col("rate") * (pl.col("tokens") / _PASSAGE_TOKENS).clip(1)
-    rows = rows.with_columns(is_test=is_test).filter(is_test | is_training)
-    texts = pl.concat(
-        batch.read(["text"], rows.filter(part=part.number)["key"])
-        for part, batch in zip(siblings, batches, strict=True)
+def _sample(reader: CellReader, rates: pl.DataFrame, task: tuple[Siblings, Sequence[Batch], bool]) -> pl.DataFrame:
+    siblings, batches, is_searched = task
+    rows = reader.read(siblings).join(rates, list(CELL)).filter(pl.col("rate") > 0)
+    rows = rows.with_columns(
+        luck=draws(_SALT, 0, rows["origin"]) / 2.0**64, held=draws(_SALT, 1, rows["origin"]) / 2.0**64
     )
-    return rows.join(texts, "key").with_columns(pl.col("text").str.head(4 * _PASSAGE_TOKENS))
+    is_test = pl.col("held") < pl.col("test_rate").clip(upper_bound=_TEST_SHARE)
+    if is_searched:
+        rows = rows.join(pl.concat(_read(batch, with_text=False) for batch in batches), "key")
+        is_test |= ((pl.col("held") == pl.min("held")) & (pl.len() > 1)).over("pool", "language")
+    is_training = pl.col("luck") < pl.col("rate") * (pl.col("tokens") / _PASSAGE_TOKENS).clip(1)
+    rows = rows.with_columns(is_test=is_test).filter(pl.col("is_test") | is_training)
+    return rows.join(pl.concat(_read(batch, rows["key"]) for batch in batches).drop("language"), "key")
+
+
+def _read(batch: Batch, keys: pl.Series | None = None, with_text: bool = True) -> pl.DataFrame:
+    """`key`, `language` and the start of the `text`. Where no language was identified, a field may name it."""
+    rows = batch.read([name for name in batch.selection.columns if with_text or name != "text"], keys)
+    language = pl.col("language") if "language" in rows else pl.col("fields").str.json_path_match("$.language")
+    text = [pl.col("text").str.head(4 * _PASSAGE_TOKENS)] if with_text else []
+    return rows.select("key", *text, language=language.cast(pl.String))
 
 
 def _train(settings: TrainedTokenizer, sample: Shuffled) -> tuple[bytes, pl.DataFrame, dict[str, int]]:
@@ -98,14 +109,9 @@ def _train(settings: TrainedTokenizer, sample: Shuffled) -> tuple[bytes, pl.Data
 def read_test_texts(trained: Artifact, texts: Mapping[str, list[Batch]]) -> pl.DataFrame:
     """The `pool`, `language` and `text` of the documents that were set aside. The asset stores only their keys."""
     batches, rows = [batch for source in texts.values() for batch in source if batch.rows], trained.table("test")
-    found = [
-        own.join(batches[own["part"][0]].read(keys=own["key"]), "key").with_columns(
-            pl.col("text").str.head(4 * _PASSAGE_TOKENS)
-        )
-        for own in rows.partition_by("part")
-    ]
+    found = (own.join(_read(batches[own["part"][0]], own["key"]), "key") for own in rows.partition_by("part"))
     empty = pl.DataFrame(schema=dict.fromkeys(["pool", "language", "text"], pl.String))
-    return pl.concat([empty, *found], how="diagonal_relaxed").select(empty.columns)
+    return pl.concat([empty, *(own.select(empty.columns) for own in found)])
 
 
 def bytes_per_token(test: pl.DataFrame, tokenizers: Mapping[str, Tokenizer]) -> pl.DataFrame:
@@ -129,7 +135,8 @@ def add_trained_tokenizer(graph: Graph, name: str) -> Asset:
     arguments = {
         "documents": select_cells(layouts, mixture, "text_bytes"),
         "texts": {
-            source: layout.select("text", *{"language"} & layout.columns.keys()) for source, layout in layouts.items()
+            source: layout.select("text", "language" if "language" in layout.columns else "fields")
+            for source, layout in layouts.items()
         },
         "mixture": mixture.model_copy(update={"seed": 0, "validation": None}),
         "synthetic": synthetic_sources(graph),

@@ -121,5 +121,6 @@ class Streams:
 
 def _folder(pool: str) -> str:
     """A pool's name comes from the data, so its folder's is escaped, and is never inside another pool's folder."""
-    name = quote(pool.replace("/", "\0"), safe="").replace("%00", "+").replace(".", "%2E").replace("%", "=")
+    steps = (quote(step, safe="").replace(".", "%2E").replace("~", "%7E") for step in pool.split("/"))
+    name = "+".join(steps).replace("%", "~")
     return name if len(name) <= 200 else f"{name[:180]}-{xxhash.xxh3_64_hexdigest(pool.encode())}"
