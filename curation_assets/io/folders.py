@@ -20,7 +20,8 @@ class Folders(Protocol):
 
 
 class LocalFolders:
-    def __init__(self, ours: Sequence[Path]) -> None:
+    def __init__(self, ours: Sequence[Path], code_root: str | None = None) -> None:
+        self._code_root = code_root
         self._ours = {path.resolve() for path in ours}
         self._our_names = {path.name for path in ours}
 
@@ -46,10 +47,18 @@ class LocalFolders:
     def _is_input(self, entry: os.DirEntry[str]) -> bool:
         if entry.name in self._our_names and Path(entry).resolve() in self._ours:
             return False
+        if self._code_root and entry.is_symlink() and self._is_stray_link(Path(entry), Path(self._code_root)):
+            return False
         if not entry.is_dir():
             # A broken link stays in, to be reported. A pipe or a socket would block the reader.
             return entry.is_file() or (entry.is_symlink() and not Path(entry).exists())
         return not (entry.is_symlink() and any(Path(entry).samefile(above) for above in Path(entry).parents))
+
+    @staticmethod
+    def _is_stray_link(link: Path, root: Path) -> bool:
+        """A link in a clone is a stranger's, and may point to any file of this machine, or to none."""
+        folders = (folder for folder in link.parents if folder.is_relative_to(root))
+        return not link.exists() or any((folder / ".git").exists() for folder in folders)
 
 
 def _local_version(location: str) -> Version:
@@ -77,6 +86,10 @@ class RemoteFolders:
             return []
 
 
-def folders_for(location: str, options: StorageOptions, ours: Sequence[Path] = ()) -> Folders:
+def folders_for(
+    location: str, options: StorageOptions, ours: Sequence[Path] = (), source_code: bool = False
+) -> Folders:
     """`ours` are the store and the recipe, which no wildcard matches."""
-    return RemoteFolders(location, options) if is_url(location) else LocalFolders(ours)
+    return (
+        RemoteFolders(location, options) if is_url(location) else LocalFolders(ours, location if source_code else None)
+    )

@@ -30,10 +30,11 @@ def list_files(
     snapshots: Sequence[str] = (),
     options: StorageOptions | None = None,
     ours: Sequence[Path] = (),
+    source_code: bool = False,
 ) -> dict[str | None, list[SourceFile]]:
     """The files of each snapshot, sorted by name. The one snapshot of a path without `{snapshot}` is None."""
     pattern = Pattern.parse(path, base)
-    folders = folders_for(pattern.root, options or {}, ours)
+    folders = folders_for(pattern.root, options or {}, ours, source_code)
     found: dict[str | None, dict[str, SourceFile]] = defaultdict(dict)
     is_crawl_list = path.endswith(".paths.gz")
     for match in pattern.matches(folders, snapshots):

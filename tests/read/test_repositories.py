@@ -1,5 +1,6 @@
 import gzip
 import json
+import random
 
 import pytest
 
@@ -114,3 +115,34 @@ def test_where_a_repository_begins(paths, repository):
 )
 def test_no_licence_is_taken_for_a_freer_one(texts, licence):
     assert licence_of({name: text.encode() for name, text in texts.items()}) == licence
+
+
+def test_links_in_a_clone_are_not_followed(bench):
+    for name in ("clone/.git/HEAD", "clone/main.py", "private/notes.txt"):
+        bench.write(name, name)
+    (bench.path / "in").mkdir()
+    links = {
+        "in/ours": "../clone",
+        "clone/a.txt": "../private/notes.txt",
+        "clone/b": "../private",
+        "clone/LICENSE": "gone",
+    }
+    for name, target in links.items():
+        (bench.path / name).symlink_to(target)
+    run(bench)
+    assert bench.corpus() == ["clone/main.py"]
+
+
+def test_the_presets_for_code_papers_and_books(bench):
+    paragraph = " ".join(f"In year {n} the gauge on pier {n * n} rose by {n**3} marks or so." for n in range(40))
+    bench.write("code/GUIDE.md", paragraph)
+    bench.write("code/packed.py", paragraph.upper())
+    words = "the tide rose over our northern wall and nobody slept until morning came with news from other harbours"
+    prose = " ".join(random.Random(0).choices([f"{a}{b}" for a in words.split() for b in "aeiou"], k=300))
+    bench.write("papers/a.txt", f"The ﬁrst (cid:88) {prose}")
+    bench.write("papers/b.txt", f"{prose[:500]} {prose[500:].replace(' ', '')}")
+    bench.write("books/a.txt", f"Appeals\n*END*THE SMALL PRINT! FOR PUBLIC DOMAIN ETEXTS*END*\n{prose}")
+    bench.recipe(
+        sources={name: {"path": name, "preset": name, "dedup": False} for name in ("books", "code", "papers")}
+    ).run()
+    assert [text.split() for text in bench.corpus()] == [prose.split(), paragraph.split(), f"The first {prose}".split()]

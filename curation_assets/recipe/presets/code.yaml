@@ -1,8 +1,9 @@
 # Source files. Only mojibake, secrets and addresses in them are edited.
 # The limits on lines, symbols and encoded data are those of The Stack (Kocetkov et al., 2022) and its second version.
 # Departures:
-# - One set of limits for all programming languages, and blank lines are left out of the mean length.
-# - Generated files are known by a comment at their top alone.
+# - One set of limits for all programming languages, but prose files have none on their lines. Blank lines are left out
+#   of the mean length.
+# - Generated files are known by a comment at their top. Lock files, vendored code and bundles are known by their paths.
 # - Near-duplicates are dropped at 0.8, not 0.7, and so are forks, where documents name their repository.
 # - Patterns find personal data, not a model. No licence filter is on: see `licences`.
 # - Addresses at example domains (RFC 2606) and well-known name servers stay, as the name servers do in StarCoder's.

@@ -141,7 +141,8 @@ class PieceReader:
         return self._base + number, number, name, record.id or f"{name}:{number}", record.url
 
     def _extracted(self, row: Stored, page: Document, content: bytes) -> Stored:
-        text, refusal, error, declared = None, None, None, Declarations()
+        refusal: str | None = None
+        text, error, declared = None, None, Declarations()
         try:
             if page.convert:
                 text = self._watchdog.call(page.convert, content)

@@ -48,7 +48,7 @@ def find_repositories(
     top = _top_folder(files[0].name, snapshot)
     top = top if all(file.name.startswith(top) for file in files) else ""
     root = files[0].location.rsplit("/", files[0].name.removeprefix(top).count("/") + 1)[0]
-    folders = folders_for(root, options)
+    folders = folders_for(root, options, source_code=True)
 
     @cache
     def children(folder: str) -> dict[str, Child]:

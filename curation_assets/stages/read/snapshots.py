@@ -21,7 +21,8 @@ def list_snapshots(source: Reading, recipe: Path, store: Store) -> dict[str, lis
         return {}
     for name in source.snapshots:
         _check_name(name)
-    found = list_files(source.path, recipe.parent, source.snapshots, source.storage_options, [store.local_home, recipe])
+    ours = [store.local_home, recipe]
+    found = list_files(source.path, recipe.parent, source.snapshots, source.storage_options, ours, source.source_code)
     return {ONLY_SNAPSHOT if name is None else _check_name(name): files for name, files in found.items()}
 
 

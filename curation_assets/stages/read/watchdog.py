@@ -80,10 +80,9 @@ class ChildWatchdog(Watchdog):
             while True:
                 function, arguments = theirs.recv()
                 try:
-                    answer = None, super().call(function, *arguments)
+                    theirs.send((None, super().call(function, *arguments)))
                 except Exception as error:
-                    answer = error, None
-                theirs.send(answer)
+                    theirs.send((error, None))
         finally:
             os._exit(0)
 
