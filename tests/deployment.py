@@ -70,6 +70,14 @@ class Deployment:
     def statuses(self):
         return [run.status.value for run in reversed(self.instance.get_runs())]
 
+    def last_run(self):
+        return self.instance.get_runs(limit=1)[0].run_id
+
+    def failed_partitions(self, key):
+        key, partitions = dg.AssetKey(key.split("/")), dg.DynamicPartitionsDefinition(name="web__snapshots")
+        statuses = self.instance.get_status_by_partition(key, self.partitions(), partitions)
+        return [name for name, status in statuses.items() if status and status.value == "FAILED"]
+
     def partitions(self):
         return sorted(self.instance.get_dynamic_partitions("web__snapshots"))
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
@@ -18,6 +19,7 @@ from curation_assets.lineage.funnel import size
 from curation_assets.orchestration.columns import describe_column
 from curation_assets.orchestration.histograms import rule_histograms
 from curation_assets.orchestration.samples import sample_signals, sample_verdicts
+from curation_assets.takedowns.screen import Screen
 
 _SHOWN_APART = {"in", "kept", "dropped", "left", "fields"}
 _SMALL_TABLE_BYTES = 64 * 2**20
@@ -43,32 +45,42 @@ def describe(planner: Planner, node: Node, built: Built, token_rate: float | Non
     return shown
 
 
-def describe_contents(planner: Planner, node: Node, *, sample: bool) -> dict[str, Any]:
-    """What takes reading: the columns, a decider's histograms, and a few documents."""
+@contextmanager
+def optional(shown: dict[str, Any], what: str) -> Iterator[None]:
+    """A damaged file, or a plugin's unusual table, must not fail a run that built well."""
     try:
-        return dict(_contents(planner, node, sample))
-    except Exception as error:  # A damaged file, or a plugin's unusual table, must not fail a run that built well.
-        return {"contents not shown": f"{type(error).__name__}: {error}"}
+        yield
+    except Exception as error:
+        shown[f"{what} not shown"] = f"{type(error).__name__}: {error}"
 
 
-def _contents(planner: Planner, node: Node, sample: bool) -> Iterator[tuple[str, Any]]:
-    artifact, layout = planner.built(*node), _layout(planner, node)
-    parts = ((name, part.tables.get("rows")) for name, part in artifact.parts.items())
-    whole = ((None, table) for table in artifact.manifest.tables.values() if table.size < _SMALL_TABLE_BYTES)
-    part, stored = next(((name, table) for name, table in chain(parts, whole) if table and table.rows), (None, None))
-    if stored is None:
-        return
-    rows, graph = planner.store.read(stored), planner.graph
-    columns = [
-        dg.TableColumn(name, str(rows.schema[name]), describe_column(graph, node.asset, name)) for name in rows.columns
-    ]
-    yield "dagster/column_schema", dg.TableSchema(columns)
-    if layout and node.asset in layout.deciders:
-        if sample:
-            yield "sample", _table(sample_verdicts(planner, node, layout))
-        yield from rule_histograms(planner, node, layout).items()
-    elif layout and sample and part and node.asset in layout.columns.values():
-        yield "sample", _table(sample_signals(planner, node, layout, part, rows))
+def describe_contents(planner: Planner, node: Node) -> dict[str, Any]:
+    """What takes reading: the columns, and a decider's histograms."""
+    artifact, layout, shown = planner.built(*node), _layout(planner, node), dict[str, Any]()
+    with optional(shown, "columns"):
+        parts = (part.tables.get("rows") for part in artifact.parts.values())
+        whole = (table for table in artifact.manifest.tables.values() if table.size < _SMALL_TABLE_BYTES)
+        if stored := next((table for table in chain(parts, whole) if table and table.rows), None):
+            types = pl.read_parquet_schema(planner.store.read_bytes(stored)).items()
+            shown["dagster/column_schema"] = dg.TableSchema(
+                [
+                    dg.TableColumn(name, str(dtype), describe_column(planner.graph, node.asset, name))
+                    for name, dtype in types
+                ]
+            )
+            if layout and node.asset in layout.deciders:
+                shown |= rule_histograms(planner, node, layout)
+    return shown
+
+
+def describe_sample(planner: Planner, node: Node, screen: Screen) -> dict[str, Any]:
+    layout, shown = _layout(planner, node), dict[str, Any]()
+    if layout and node.asset in (*layout.deciders, *layout.columns.values()):
+        with optional(shown, "sample"):
+            sample = sample_verdicts if node.asset in layout.deciders else sample_signals
+            if len(rows := sample(planner, node, layout, screen)):
+                shown["sample"] = _table(rows)
+    return shown
 
 
 def describe_version(version: Version) -> dict[str, Any]:

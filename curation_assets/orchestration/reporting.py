@@ -13,7 +13,7 @@ from curation_assets.engine.planner import Planner
 from curation_assets.engine.versions import Version, Versions
 from curation_assets.orchestration.history import History, Tags
 from curation_assets.orchestration.inputs import Stamps, inputs_version
-from curation_assets.orchestration.metadata import describe, describe_contents, describe_version, verbatim
+from curation_assets.orchestration.metadata import describe, describe_contents, describe_version, optional, verbatim
 from curation_assets.orchestration.outline import CORPUS_VERSION, INPUT_FILES, IS_VALID, MATCHES_RECIPE, RECIPE, Outline
 from curation_assets.orchestration.staleness import Outdated, outdated
 from curation_assets.orchestration.token_rate import token_rate
@@ -67,23 +67,25 @@ class Reporter:
     def is_news(self, node: Node) -> bool:
         return not self._tags(node).items() <= self._shown_of(node.asset).get(node.snapshot, {}).items()
 
-    def materialisation(self, node: Node, *, contents: bool = True) -> dg.AssetMaterialization:
+    def materialisation(
+        self, node: Node, contents: bool = True, more: Mapping[str, Any] = {}
+    ) -> dg.AssetMaterialization:
         self._shown_of(node.asset)[node.snapshot] = tags = self._tags(node)
-        return dg.AssetMaterialization(self.key(node.asset), None, self.metadata(node, contents), node.snapshot, tags)
+        metadata = {**self.metadata(node, contents), **more}
+        return dg.AssetMaterialization(self.key(node.asset), None, metadata, node.snapshot, tags)
 
     def metadata(self, node: Node, contents: bool = True) -> dict[str, Any]:
-        """Only a run quotes documents, since a purge can delete a run's events and no others."""
         shown = describe_version(self.version) if self.version and node.asset in (SHARDS, CORPUS_VERSION) else {}
         if node.asset == CORPUS_VERSION:
             return shown
-        artifact, built = self.planner.built(*node), self.results.get(node)
+        asset, artifact, built = self.outline.assets[node.asset], self.planner.built(*node), self.results.get(node)
         built = built if built and built.artifact == artifact else Built(artifact, computed=False)
-        asset = self.outline.assets[node.asset]
         if asset.source and asset.kind in ("reader", "decider") and self._token_rates.get(asset.source) is None:
-            self._token_rates[asset.source] = token_rate(self.planner, node, self._current)
+            with optional(shown, "tokens"):
+                self._token_rates[asset.source] = token_rate(self.planner, node, self._current)
         shown |= describe(self.planner, node, built, self._token_rates.get(asset.source or ""))
         shown["settings"] = dg.MetadataValue.json(asset.settings)
-        return shown | (describe_contents(self.planner, node, sample=bool(self.results)) if contents else {})
+        return shown | (describe_contents(self.planner, node) if contents else {})
 
     def materialisations(self, nodes: Iterable[Node]) -> Iterator[dg.AssetMaterialization]:
         nodes = list(nodes)

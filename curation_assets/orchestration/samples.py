@@ -9,8 +9,12 @@ from curation_assets.engine.asset import Node
 from curation_assets.engine.layout import Layout
 from curation_assets.engine.parts import STATS, Part
 from curation_assets.engine.planner import Planner
+from curation_assets.resources.store import Store
+from curation_assets.takedowns.lookup import as_read
+from curation_assets.takedowns.screen import Screen
 from curation_assets.text.pii.spans import mask
 
+_VERDICT = ["stage", "reason"]
 _REASONS = 5
 _ROWS = 6
 _COLUMNS = 12
@@ -20,46 +24,50 @@ _LINE = 40
 _MASKED: dict[str, str] = {}
 
 
-def sample_verdicts(planner: Planner, node: Node, layout: Layout) -> pl.DataFrame:
-    """A kept document, and one for each of the reasons that drop the most. What is taken down is never shown."""
-    artifact, documents = planner.built(*node), planner.built(layout.documents, node.snapshot)
+def sample_verdicts(planner: Planner, node: Node, layout: Layout, screen: Screen) -> pl.DataFrame:
+    """A kept document, and one for each of the reasons that drop the most."""
+    store, artifact, documents = planner.store, planner.built(*node), planner.built(layout.documents, node.snapshot)
     counts = _verdicts(artifact.stats)
     wanted = sorted(counts, key=lambda verdict: (verdict[0] is not None, -counts[verdict]))[: _REASONS + 1]
     missing, samples = set(wanted), []
     for name, row in artifact.parts.rows():
         if found := missing.intersection(_verdicts(row[STATS])):
             missing -= found
-            rows = planner.store.read(Part.from_row(row).tables["rows"], ["key", "stage", "reason"])
-            rows = rows.unique(["stage", "reason"], keep="first", maintain_order=True)
-            rows = rows.filter(pl.Series([verdict in found for verdict in rows.select("stage", "reason").rows()]))
-            texts = planner.store.read(documents.parts[name].tables["text"]).join(rows, "key")
+            rows = store.read(Part.from_row(row).tables["rows"], ["key", *_VERDICT])
+            rows = rows.filter(pl.int_range(pl.len()).over(_VERDICT) < _ROWS)  # Some may have been taken down.
+            rows = rows.filter(pl.Series([verdict in found for verdict in rows.select(_VERDICT).rows()]))
+            rows = _named(store, documents.parts[name], rows, screen).unique(_VERDICT, keep="first")
             # Longer than an excerpt, so that personal data across its end is still recognised.
-            samples.append(
-                _named(planner, documents.parts[name], texts.with_columns(pl.col("text").str.head(4 * _EXCERPT)))
-            )
+            texts = store.read(documents.parts[name].tables["text"]).join(rows, "key")
+            samples.append(texts.with_columns(pl.col("text").str.head(4 * _EXCERPT)))
         if not missing:
             break
     if not samples:
         return pl.DataFrame()
     sample = masked(pl.concat(samples))
-    sample = sample.sort(pl.Series([wanted.index(verdict) for verdict in sample.select("stage", "reason").rows()]))
-    texts = pl.Series("text", [_wrapped(text or "") for text in sample["text"]], pl.String)
+    sample = sample.sort(pl.Series([wanted.index(verdict) for verdict in sample.select(_VERDICT).rows()], dtype=int))
+    verdicts = pl.concat_str(_VERDICT, separator=": ").fill_null("kept").alias("verdict")
     return sample.select(
-        pl.concat_str("stage", "reason", separator=": ").fill_null("kept").alias("verdict"), texts, "document"
+        verdicts, pl.Series("text", [_wrapped(text or "") for text in sample["text"]], str), "document"
     )
 
 
-def sample_signals(planner: Planner, node: Node, layout: Layout, name: str, rows: pl.DataFrame) -> pl.DataFrame:
-    """The first of a measurer's `rows`, which are those of the part `name`."""
-    sample = rows.select("key", *[column for column in rows.columns if column in layout.signals][:_COLUMNS]).head(_ROWS)
-    read = (planner.built(layout.documents, each) for each in ([node.snapshot] if node.snapshot else layout.snapshots))
-    part = next((documents.parts[name] for documents in read if name in documents.parts), None)
-    return masked(_named(planner, part, sample) if part else sample)
+def sample_signals(planner: Planner, node: Node, layout: Layout, screen: Screen) -> pl.DataFrame:
+    """A measurer's first rows."""
+    store, snapshots = planner.store, [node.snapshot] if node.snapshot else layout.snapshots
+    for name, part in planner.built(*node).parts.items():
+        if "rows" in part.tables and part.tables["rows"].rows:
+            rows = store.read(part.tables["rows"]).head(_ROWS)
+            sample = rows.select("key", *[column for column in rows.columns if column in layout.signals][:_COLUMNS])
+            for documents in (planner.built(layout.documents, snapshot) for snapshot in snapshots):
+                if name in documents.parts:
+                    return masked(_named(store, documents.parts[name], sample, screen).drop("key"))
+    return pl.DataFrame()
 
 
 def masked(rows: pl.DataFrame) -> pl.DataFrame:
     """Every text without personal data, and cut short."""
-    columns = [name for name, dtype in rows.schema.items() if dtype == pl.String and name not in ("stage", "reason")]
+    columns = [name for name, dtype in rows.schema.items() if dtype == pl.String and name not in _VERDICT]
     texts = {text for name in columns for text in rows[name].drop_nulls()}
     if len(_MASKED) > 10_000:
         _MASKED.clear()
@@ -77,9 +85,12 @@ def _verdicts(stats: Stats) -> dict[tuple[str | None, str | None], int]:
     return {verdict: count for verdict, count in counts.items() if count and verdict[0] != "takedown"}
 
 
-def _named(planner: Planner, documents: Part, rows: pl.DataFrame) -> pl.DataFrame:
-    names = planner.store.read(documents.tables["rows"], ["key", "id", "url"])
-    return names.select("key", document=pl.coalesce("url", "id")).join(rows, "key", maintain_order="right").drop("key")
+def _named(store: Store, documents: Part, rows: pl.DataFrame, screen: Screen) -> pl.DataFrame:
+    """With each document's URL or id, and without those that are taken down or copy one that is."""
+    if screen:
+        rows = rows.filter(~pl.col("key").is_in(screen.hidden(as_read(store, documents), rows["key"]).implode()))
+    names = store.read(documents.tables["rows"], ["key", "id", "url"])
+    return names.select("key", document=pl.coalesce("url", "id")).join(rows, "key", maintain_order="right")
 
 
 def _wrapped(text: str) -> str:

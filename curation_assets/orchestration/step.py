@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import dagster as dg
@@ -13,6 +14,7 @@ from curation_assets.engine.planner import Planner
 from curation_assets.engine.versions import Versions
 from curation_assets.orchestration.inputs import stamps_of
 from curation_assets.orchestration.internals import report_planned
+from curation_assets.orchestration.metadata import describe_sample
 from curation_assets.orchestration.outline import CORPUS_VERSION, IS_VALID, RECIPE, Outline
 from curation_assets.orchestration.partitions import sync_partitions
 from curation_assets.orchestration.progress import Watcher
@@ -26,6 +28,7 @@ from curation_assets.orchestration.reporting import (
 from curation_assets.orchestration.staleness import unfocused
 from curation_assets.orchestration.validity import VALID, note_failures, validity
 from curation_assets.resources.errors import CurateError
+from curation_assets.takedowns.screen import Screen
 
 STOPPED = (dg.DagsterRunStatus.CANCELING, dg.DagsterRunStatus.CANCELED)
 
@@ -41,6 +44,7 @@ class Step:
     selected: Collection[Node]
     """The run's own assets and partitions. Dagster expects each to be materialised, even if it is reused."""
     _answered: set[Node | dg.AssetCheckKey] = field(default_factory=set)
+    _unsampled: list[Node] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._reporter = self._new_reporter(self.builder.planner)
@@ -67,6 +71,7 @@ class Step:
             yield from self._settle(failed=True)
             raise
         self._record()
+        yield from self._late_samples()
         yield from self._settle(failed=False)
 
     def _try(self, nodes: Sequence[Node], forced: set[Node]) -> Iterator[Any]:
@@ -76,7 +81,9 @@ class Step:
             for node, built in results:
                 watcher.finish(node)
                 if built.computed:
-                    metadata = self._reporter.metadata(node, node in latest)
+                    metadata = self._reporter.metadata(node, node in latest) | (
+                        self._sample(node) if node in latest else {}
+                    )
                     yield dg.AssetObservation(self._reporter.key(node.asset), None, metadata, node.snapshot)
         self._record()
         yield from self._checks([evaluation(self.outline, RECIPE, IS_VALID, VALID)])
@@ -96,10 +103,31 @@ class Step:
                     continue
                 if self._is_owed(node) or built.computed or was_slow or reporter.is_news(node):
                     changed.add(node.asset)
-                    yield self._result(node, reporter.materialisation(node, contents=was_slow or node in latest))
+                    in_full = was_slow or node in latest
+                    yield self._result(
+                        node, reporter.materialisation(node, in_full, self._sample(node) if in_full else {})
+                    )
                 left[node.asset].discard(node)
                 if node.asset in changed and not left[node.asset]:
                     yield from self._checks(reporter.checks_of(node.asset))
+
+    def _sample(self, node: Node) -> dict[str, Any]:
+        """Only a run quotes documents, since a purge can delete a run's events and no others."""
+        if self._screen.is_pending:  # The copies of a page that is newly taken down are not known yet.
+            self._unsampled.append(node)
+            return {}
+        return describe_sample(self.builder.planner, node, self._screen)
+
+    def _late_samples(self) -> Iterator[dg.AssetObservation]:
+        planner = self.builder.planner
+        if self._unsampled and not (screen := Screen.of(planner.graph.recipe_file, planner.store)).is_pending:
+            for node in filter(planner.artifact, self._unsampled):
+                if sample := describe_sample(planner, node, screen):
+                    yield dg.AssetObservation(self._reporter.key(node.asset), None, sample, node.snapshot)
+
+    @cached_property
+    def _screen(self) -> Screen:
+        return Screen.of(self.builder.planner.graph.recipe_file, self.builder.planner.store)
 
     def _record(self, failure: str | None = None) -> None:
         """A run that was terminated just as it ended must not become current."""

@@ -23,6 +23,7 @@ def test_the_sample_is_described_and_its_groups_have_no_cycle(tmp_path):
     recipe.write_text(re.sub("takedown:\n.*", "", recipe.read_text()))
     specs = {spec.key: spec for spec in build_definitions(recipe).resolve_all_asset_specs()}
     assert all(spec.description for spec in specs.values())
+    assert [specs[dg.AssetKey(["web", name])].kinds for name in ("filtered", "tokens")] == [{"decider"}, {"measurer"}]
     groups = TopologicalSorter()
     for spec in specs.values():
         groups.add(spec.group_name, *{specs[dep.asset_key].group_name for dep in spec.deps} - {spec.group_name})
@@ -106,6 +107,73 @@ def test_a_materialisation_shows_counts_reasons_a_threshold_and_masked_samples(d
     image = base64.b64decode(shown["rules.min_words"].value.partition("base64,")[2][:-1]).decode()
     assert "words &lt; 3" in image
     assert "2 of a sample of 3" in image
+    assert all(column.description for column in shown["dagster/column_schema"].schema.columns)
+
+
+def test_a_decider_shows_true_tokens_and_samples_of_its_largest_reasons(deployment):
+    drop_if = {f"rule{number}": f"text LIKE 'w{number} %'" for number in range(1, 8)}
+    deployment.edit(web={"drop_if": drop_if}, tokenizer="bytes", shards=True)
+    texts = [f"w{number} " + "long " * (20 + copy) for number in range(1, 9) for copy in range(number)]
+    deployment.snapshot("a", texts=texts)
+    version = deployment.run().version
+    shown = deployment.events("web/filtered")[0].metadata
+    counted = version.artifact("web/tokens", "a").stats["tokens"]
+    assert shown["tokens out (estimated)"].value == pytest.approx(counted, rel=0.02)
+    rows = [record.data for record in shown["sample"].records]
+    assert [row["verdict"] for row in rows] == ["kept", *(f"rules: rule{number}" for number in (7, 6, 5, 4, 3))]
+    assert max(len(line) for row in rows for line in row["text"].split(" ")) <= 40
+    assert deployment.events("shards")[0].metadata["corpus version"].value == version.id
+
+
+def test_samples_quote_nothing_that_is_taken_down_though_a_rule_dropped_it_first(deployment):
+    texts = [{"url": "https://a.example/x", "text": "zanzibar letters"}, "also short", "four words are here"]
+    deployment.edit(takedown={"urls": ["https://a.example/x"]})
+    deployment.snapshot("a", texts=texts)
+    deployment.run()
+    events = [
+        entry.asset_materialization or entry.asset_observation
+        for entry in deployment.instance.all_logs(deployment.last_run())
+    ]
+    quoted = repr([event.metadata.get("sample") for event in events if event])
+    assert "also" in quoted and "zanzibar" not in quoted and "a.example" not in quoted
+
+
+def test_a_histogram_is_short_enough_for_the_ui_to_show_it(deployment):
+    lengths = [1 + number * number % 97 for number in range(700)]
+    deployment.edit(48)
+    deployment.snapshot("a", texts=["word " * length for length in lengths])
+    deployment.run()
+    assert len(deployment.events("web/filtered")[0].metadata["rules.min_words"].value) < 1000
+
+
+def test_a_check_names_every_snapshot_that_fails_it(deployment):
+    deployment.edit(checks={"min_keep_rate": 0.9})
+    for number in range(12):
+        deployment.snapshot(f"s{number:02}")
+    deployment.run()
+    assert deployment.check("web/filtered", "keep_rate_in_bounds").description.count("50.0%") == 12
+
+
+def test_a_backfill_in_a_recipe_with_takedowns_reads_only_its_snapshot(deployment):
+    deployment.edit(takedown={"urls": ["https://a.example/x"]}, tokenizer="bytes", shards=True)
+    deployment.snapshot("a")
+    deployment.bench.write("crawl/b/a.jsonl", "not json\n" * 20)
+    deployment.instance.add_dynamic_partitions("web__snapshots", ["a", "b"])
+    assert deployment.materialise("web/tokens", "a").success
+    assert [event.partition for key in ("web/documents", "web/tokens") for event in deployment.events(key)] == [
+        "a",
+        "a",
+    ]
+
+
+def test_a_launch_repairs_a_damaged_file(deployment):
+    deployment.snapshot("a")
+    text = deployment.run().version.artifact("web/documents", "a").parts
+    store = deployment.bench.project().store
+    store.path(next(iter(text.values())).tables["text"]).write_bytes(b"")
+    deployment.edit(1, tokenizer="bytes", shards=True)
+    assert deployment.materialise("corpus_version").success
+    assert len(deployment.bench.corpus()) == 2
 
 
 def test_no_text_escapes_its_fence():

@@ -7,6 +7,7 @@ import dagster as dg
 import pytest
 
 from curation_assets.engine.builder import Builder
+from curation_assets.orchestration import progress
 from curation_assets.orchestration.instance import open_instance
 from curation_assets.resources.errors import CurateError, RecipeError
 
@@ -130,3 +131,66 @@ def test_telemetry_is_off_and_a_wrong_configuration_is_named(deployment):
     (store.home / "dagster" / "dagster.yaml").write_text("storage: {postgress: {}}")
     with pytest.raises(CurateError, match="postgress"):
         open_instance(store).__enter__()
+
+
+def test_a_failed_partition_is_green_again_once_its_cause_is_gone(deployment):
+    deployment.snapshot("a")
+    deployment.snapshot("b")
+    deployment.run()
+    broken = deployment.bench.write("crawl/b/broken.jsonl", "not json\n" * 20)
+    with pytest.raises(CurateError):
+        deployment.run()
+    assert deployment.failed_partitions("web/documents") == ["b"]
+    broken.unlink()
+    assert deployment.run().computed == []
+    assert deployment.failed_partitions("web/documents") == []
+
+
+def test_wiped_materialisations_are_reported_again(deployment):
+    deployment.snapshot("a")
+    deployment.run()
+    deployment.instance.wipe_assets([dg.AssetKey(["web", "filtered"])])
+    deployment.run()
+    assert [event.metadata["reused"].value for event in deployment.events("web/filtered")] == [True]
+
+
+def test_a_broken_invariant_blocks_what_follows(deployment):
+    deployment.edit(100, tokenizer="bytes", shards=True)
+    deployment.snapshot("a")
+    with pytest.raises(CurateError, match="no document is kept"):
+        deployment.run()
+    check = deployment.check("web/filtered", "corpus_not_empty")
+    assert (check.passed, check.blocking, check.severity) == (False, True, dg.AssetCheckSeverity.ERROR)
+    assert deployment.statuses() == ["FAILURE"]
+    assert deployment.events("web/tokens") == deployment.events("corpus_version") == []
+
+
+@pytest.mark.parametrize("kept", [0, 8192])
+def test_a_damaged_history_is_set_aside(bench, monkeypatch, kept):
+    monkeypatch.delenv("DAGSTER_HOME", raising=False)
+    project = bench.source(["four words are here"]).project()
+    project.run(workers=0)
+    history = project.store.home / "dagster" / "history.db"
+    history.write_bytes(history.read_bytes()[:kept].ljust(kept * 20, b"\xff"))
+    project.run(workers=0)
+    with open_instance(project.store) as instance:
+        assert instance.get_latest_materialization_event(dg.AssetKey(["web", "documents"]))
+
+
+def test_small_snapshots_cost_one_event_for_each_asset(deployment, monkeypatch):
+    monkeypatch.setattr(progress, "SLOW_SECONDS", 1000)
+
+    def events(count):
+        for number in range(count):
+            deployment.snapshot(f"s{number}")
+        deployment.run()
+        return [
+            entry.dagster_event for entry in deployment.instance.all_logs(deployment.last_run()) if entry.dagster_event
+        ]
+
+    events(1)
+    few, many = events(2), events(10)
+    partitioned = [
+        [event for event in each if event.is_step_materialization and event.partition] for each in (few, many)
+    ]
+    assert len(many) - len(partitioned[1]) <= len(few) - len(partitioned[0])

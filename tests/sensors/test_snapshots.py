@@ -1,11 +1,14 @@
+import json
 import shutil
+import time
 
 import dagster as dg
 import pytest
 
 from curation_assets.resources.errors import RecipeError
 from curation_assets.sensors.launching import ATTEMPTS
-from tests.read.conftest import s3  # noqa: F401
+from tests.read.conftest import crawl, s3, web  # noqa: F401
+from tests.read.test_remote import crawl_list
 
 
 def ticks(deployment, count):
@@ -113,3 +116,25 @@ def test_snapshots_that_the_recipe_names_are_all_waited_for(deployment):
     assert ticks(deployment, 3) == [False] * 3
     deployment.snapshot("b")
     assert ticks(deployment, 3) == [False, True, False]
+
+
+def test_a_new_crawl_is_found_in_common_crawls_list_which_is_seldom_asked(deployment, web, crawl):  # noqa: F811
+    def publish(*names):
+        crawl_list(web, names[-1], ["a.warc.gz"])
+        (web.folder / "crawl-data" / names[-1] / "a.warc.gz").write_bytes(crawl.of(names[-1]))
+        (web.folder / "collinfo.json").write_text(json.dumps([{"id": name} for name in names]))
+
+    def edit(**automation):
+        path, options = f"{web.url}/crawl-data/{{snapshot}}/warc.paths.gz", {"collinfo": f"{web.url}/collinfo.json"}
+        deployment.edit(web={"path": path, "storage_options": options}, automation=automation)
+
+    edit(require_marker=True)
+    publish("CC-MAIN-2025-05")
+    assert ticks(deployment, 1) == [True]
+    publish("CC-MAIN-2025-05", "CC-MAIN-2025-08")
+    asked = len(web.requests)
+    assert ticks(deployment, 2) == [False, False] and len(web.requests) == asked
+    edit(crawl_poll_seconds=1)
+    time.sleep(1)
+    assert ticks(deployment, 1) == [True]
+    assert deployment.snapshots_in_corpus() == ["CC-MAIN-2025-05", "CC-MAIN-2025-08"]
