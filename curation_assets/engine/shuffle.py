@@ -146,7 +146,7 @@ class _InMemory(Shuffled):
 
     def buckets(self, job: Job, count: int, step: int = 1) -> list[Shuffled]:
         if count <= step:
-            return [self][:count]
+            return [self] if count else []
         bucket = pl.first() // step
         return [replace(self, table=self.table.filter(bucket == number)) for number in range(math.ceil(count / step))]
 
@@ -198,7 +198,8 @@ def in_one_task_if_small(job: Job, parts: int, build: Callable[[Job], Result]) -
     """`build(job)`. For a single part, one worker does all its steps, with no round trips and no files in the store."""
     if parts > 1:
         return build(job)
-    return job.map(partial(_build_alone, job.node, job.identity, job.store), [build])[0]
+    results: list[Result] = job.map(partial(_build_alone, job.node, job.identity, job.store), [build])
+    return results[0]
 
 
 def no_rows(job: Job, schema: Mapping[str, Any], by: int = 1, partition_bytes: int | None = None) -> Shuffled:

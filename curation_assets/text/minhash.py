@@ -52,7 +52,7 @@ def _words_with_symbols(texts: pl.Series) -> Words:
     from subscripts and plain digits.
     """
     words = split_words(texts, Folding(compatibility=False), spans=True)
-    _add_symbols(*utf8(texts), _symbols(), *words)
+    _add_symbols(*utf8(texts), _symbols(), words.hashes, words.offsets, words.starts, words.ends)
     return words
 
 

@@ -25,10 +25,10 @@ from curation_assets.io.side_files import SideFile
 from curation_assets.resources.errors import RecipeError
 from curation_assets.stages.dedup.settings import EarlierCorpus
 
-_COLUMNS = {
+_COLUMNS: dict[str, Any] = {
     **dict.fromkeys(["key", "record"], pl.Int64),
     **dict.fromkeys(["file", "id", "url", "fields", "text"], pl.String),
-    "captured": pl.Datetime("us"),
+    "captured": pl.Datetime("us", "UTC"),
 }
 _AFTER_DEDUP = ("deduplicated", "abridged", "final")
 """The versions of a text in which lines or passages are cut, or personal data is masked."""

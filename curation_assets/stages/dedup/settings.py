@@ -110,7 +110,7 @@ class Semantic(Settings):
     """Documents that mean the same, by the cosine of their embeddings. It needs the extra `embeddings`."""
 
     threshold: float = Field(0.95, ge=0.85, le=1)
-    """The cosine with a surviving document at which a document is dropped. SemDeDup tried 0.93 to 0.97 on web text."""
+    """The cosine with a surviving document at which a document is dropped. NeMo Curator's 0.99 finds no rewordings."""
     max_comparisons: int = Field(100, ge=1, le=10_000)
     """As for `near`."""
 
