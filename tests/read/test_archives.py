@@ -83,7 +83,7 @@ def test_a_webdataset_sample_is_one_document(bench, files):
         **{"1.json": '{"text": "one", "caption": "uno"}', "1.png": b""},
         **{"2.json": '{"stars": 2, "caption": "dos"}', "2.pdf": files.pdf([(72, 200, "two")])},
     }
-    bench.write("in/0.tar", files.tar(samples))
+    bench.write("in/0.tar", files.tar({"LICENSE": "Terms"} | samples))
     run(bench)
     rows = [("0", "zero", "http://a.org/", 5), ("1", "one", None, None), ("2", "two", None, 2)]
     assert bench.sql("SELECT id, text, url, stars FROM corpus ORDER BY key") == rows

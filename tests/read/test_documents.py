@@ -10,6 +10,7 @@ import pytest
 from curation_assets.engine.asset import Node
 from curation_assets.engine.builder import Builder
 from curation_assets.io.extractors import Extracted
+from curation_assets.resources.cluster import DaskWorkers
 from curation_assets.resources.errors import CurateError, RecipeError
 from curation_assets.resources.workers import Workers
 from curation_assets.stages.read import parts, reading, tasks
@@ -363,3 +364,34 @@ def test_a_timeout_that_no_page_met_reads_nothing_again(bench, crawl):
     bench.write("in/a.warc.gz", crawl.of("bees"))
     source(bench).run()
     assert not source(bench, page_timeout=7).run().computed
+
+
+@pytest.mark.slow
+def test_a_crash_on_a_dask_worker_gets_a_verdict(bench):
+    from distributed import LocalCluster
+
+    plugin = """
+import os
+from curation_assets.io.readers.reader import READERS, Reader
+from curation_assets.io.records import Document
+
+def convert(line):
+    return os._exit(1) if line == b"crash" else line.decode()
+
+def read(file):
+    return [Document(n, line, convert=convert) for n, line in enumerate(file.stream.read().split(), 1)]
+
+READERS.add("frail", Reader(read, ("frail",)))
+"""
+    bench.write("mine.py", plugin)
+    bench.write("in/a.frail", "one crash two")
+    bench.recipe(plugins=["mine.py"], sources={"web": {"path": "in", "preset": "none"}})
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0", "allowed_failures": 0}
+    with (
+        LocalCluster(
+            n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=scheduler
+        ) as cluster,
+        DaskWorkers(cluster.scheduler_address) as workers,
+    ):
+        bench.run("documents", workers=workers)
+    assert bench.verdicts() == [None, "extract:extractor_crashed", None]

@@ -64,8 +64,8 @@ def _read_folder(archive: Input, files: Iterator[ArchivedFile]) -> Iterator[Reco
     head, damage = _head(files)
     names = [each.name for each in head]
     files = chain(head, files)
-    if archive.options.format is None and is_webdataset(names):
-        yield from read_samples(archive, files)
+    if archive.options.format is None and is_webdataset([name for name in names if not is_sidecar(name)]):
+        yield from read_samples(archive, (each for each in files if not is_sidecar(each.name)))
     else:
         passed_over = sidecars(names)
         among_texts = are_mostly_texts([name for name in names if name not in passed_over])
