@@ -23,7 +23,8 @@ _HEADINGS: dict[Kind, str] = {
 _DELIMITERS = "\t;,|"
 _TITLE_LINES = 10
 """So many lines may stand above a header."""
-_COMMENT = r"\A\s*(?:#|//\s).*|\s+(?:#|//\s).*"
+# A line that starts with a case number, #17, or with a spreadsheet's #N/A is no comment.
+_COMMENT = r"\A\s*(?:#(?!\d|[A-Z/0]+[!?]|N/A)|//\s).*|\s+(?:#|//\s).*"
 _ADDRESS = r"(?i)(?:[a-z][a-z0-9+.-]*://\S+|(?:\*?\.)?(?:[\w-]+\.)+[^\W\d_][\w-]+\.?(?::\d+)?(?:[/?]\S*)?|\.[a-z]{2,})"
 
 
@@ -60,10 +61,10 @@ def _values(kind: Kind, file: SourceFile, is_one_file: bool) -> list[_Line]:
     if header := _header(kind, lines):
         start, delimiter, headings = header
         column = next(place for place, heading in enumerate(headings) if _is_heading(kind, heading))
-        if len(headings) > 1 or is_table:
+        if len(headings) > 1 or (is_table and (start == 0 or kind != "id")):
             return list(_column(kind, lines[start + 1 :], delimiter, column, len(headings)))
-        lines = lines[start + 1 :]
-    return [_Line(line.place, _value(kind, line, is_table)) for line in lines if _has_content(line.text)]
+    lines = [line for line in lines if _has_content(line.text) and not _is_heading(kind, line.text)]
+    return [_Line(line.place, _value(kind, line, is_table)) for line in lines]
 
 
 def _has_content(line: str) -> bool:
@@ -86,8 +87,9 @@ def _header(kind: Kind, lines: Sequence[_Line]) -> tuple[int, str, list[str]] | 
         delimiter = max(_DELIMITERS[::-1], key=lambda each: (line.text.count(each), each == ","))
         headings = _cells(line.text, delimiter)
         named = [heading for heading in headings if _is_heading(kind, heading)]
-        # In "d3,page" or in a sentence, the word is no heading.
-        if named and not re.search(r"\w\.\w|[.!?]\Z", line.text) and (number == 0 or not re.search(r"\d", line.text)):
+        # Beside a domain, an id with digits or a sentence, the word is no heading.
+        is_data = re.search(r"\w\.\w|[.!?]\Z|(?:\w+ ){5}", line.text) or (number and re.search(r"\d", line.text))
+        if named and not is_data:
             if len(named) > 1:
                 raise _AmbiguousError(line, f"has several columns that may hold the {kind}: keep or name only one")
             return number, delimiter, headings
@@ -100,10 +102,8 @@ def _column(kind: Kind, lines: Sequence[_Line], delimiter: str, column: int, wid
     try:
         for cells in rows:
             line, first = lines[first], rows.line_num
-            if (
-                not _has_content(line.text)
-                or [cell for cell in cells if _is_heading(kind, cell)] == cells[column:][:1] != []
-            ):
+            is_header_again = all(_is_heading(kind, cell) for cell in cells[column : column + 1] or [""])
+            if is_header_again or not _has_content(line.text):
                 continue
             if any(cell.strip() for cell in cells[width:]):
                 raise _AmbiguousError(

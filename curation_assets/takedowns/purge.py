@@ -166,5 +166,4 @@ def _scrub(project: Pipeline) -> None:
     if not store.is_remote:
         os.sync()  # The old tables must not go before the new ones are on the disk.
     scrub(store, find_garbage(store, keep_versions=True))
-    for folder in (store.local_home / "scratch", store.local_home / "search", store.home / "search"):
-        locations.delete_folder(folder)
+    locations.delete_folder(store.local_home / "scratch")

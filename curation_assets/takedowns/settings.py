@@ -45,6 +45,8 @@ class TakedownKey(Settings):
 
 def in_recipe(recipe_file: RecipeFile) -> list[Takedown]:
     """The entries that a recipe lists now. Its files are read each time, since they may change at any moment."""
+    if "takedown" not in recipe_file.written:  # Readers are spared loading every stage to validate the recipe.
+        return []
     assert isinstance(recipe_file.recipe, TakedownKey)
     found = []
     with recipe_file.located():

@@ -104,12 +104,6 @@ class TakedownList:
         return {name: origin}
 
 
-def withhold(documents: pl.DataFrame, store: Store) -> pl.DataFrame:
-    from curation_assets.takedowns.erasure import Erasure
-
-    return Erasure.of(store).withhold(documents)
-
-
 def _recover(store: Store) -> TakedownList:
     """A list is never deleted, only emptied. So if there is none, any trace of a takedown means that it was lost."""
     names: set[str] = set()

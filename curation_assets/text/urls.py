@@ -2,6 +2,7 @@
 
 import re
 import string
+import unicodedata
 from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -57,6 +58,7 @@ def _unprintable(values: pl.Series) -> pl.Series:
 
 
 def _punycode(host: str) -> str:
+    host = unicodedata.normalize("NFC", host)
     return re.sub(r"[^.]+", lambda m: m[0] if m[0].isascii() else "xn--" + m[0].encode("punycode").decode(), host)
 
 

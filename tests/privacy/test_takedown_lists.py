@@ -27,6 +27,8 @@ def read(folder, kind, name, content):
         ),
         ("url", "l.csv", f"{A},gdpr\n{B},court\n", [A, B]),
         ("url", "l.csv", f'sep=;\nRequests of 2024\n\nCase;Page URL;Site\n1;{A};e.org\n;;\n2;"{B}";e.org\n', [A, B]),
+        ("url", "l.csv", f"case,url\n#17,{A}\n# settled,{A}/2\n#N/A,{B}\n", [A, B]),
+        ("id", "l.txt", "d1\nid\nd2\n", ["d1", "d2"]),
         ("url", "l.txt", "URLs:\ne.org/a\n", [A]),
         (
             "domain",
