@@ -95,13 +95,6 @@ def snapshots(folder, number, files):
 
 
 @kept
-def parts(folder, number):
-    """Files of one text each, padded with spaces until each is a part of its own."""
-    for file, text in zip(range(number), generated("web"), strict=False):
-        (folder / f"{file:05}.jsonl").write_bytes(orjson.dumps({"text": text}).ljust(2**20))
-
-
-@kept
 def crawls(folder, number):
     """The crawl as several snapshots, which are deduplicated apart and so each cost the same."""
     for snapshot in range(number):

@@ -161,18 +161,9 @@ def planning():
     show("90,000 files: the first plan; the next", "; ".join(f"{trial.curate('plan').seconds:.1f} s" for _ in range(2)))
 
 
-def coordination():
-    """What a part costs the one process that hands out the work, and the file system."""
-    for number in (300, 3000):
-        trial = Trial("parts", inputs.parts(number))
-        run, files = trial.run(), sum(path.is_file() for path in trial.folder.rglob("*"))
-        spent = f"{run.seconds:.0f} s, {run.own_seconds:.1f} s of coordinating, {run.peak_mb:.0f} MB, {files:,} files"
-        show(f"{number:,} parts", f"{spent}; plan {trial.best('plan'):.1f} s")
-
-
 if __name__ == "__main__":
     suites = {
-        suite.__name__: suite for suite in (startup, peer, shapes, launched, gigabyte, scale, planning, coordination)
+        suite.__name__: suite for suite in (startup, peer, shapes, launched, gigabyte, scale, planning)
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(suites))

@@ -9,9 +9,8 @@ import os
 from importlib import metadata
 from pathlib import Path
 
-import pytest
-
 from curation_assets.sample.writing import sample_files
+from curation_assets.text.unicode import text_versions
 from tests.prose import prose
 
 GOLDEN = Path(__file__).with_name("golden.json")
@@ -45,10 +44,8 @@ def project(bench):
 
 
 def test_no_stage_s_output_changes_without_a_new_version(bench):
-    libraries = {name: metadata.version(name) for name in LIBRARIES.split()}
+    libraries = {name: metadata.version(name) for name in LIBRARIES.split()} | text_versions()
     golden = json.loads(GOLDEN.read_text())
-    if libraries != golden["libraries"] and not (os.environ.get("CI") or os.environ.get("CURATE_RECORD_GOLDEN")):
-        pytest.skip("the results were recorded with the versions in constraints.txt")
     manifests = {str(node): built.artifact.manifest for node, built in project(bench).run().results.items()}
     found = {name: f"{manifest.address[:12]} {manifest.digest[:12]}" for name, manifest in sorted(manifests.items())}
 
@@ -56,4 +53,6 @@ def test_no_stage_s_output_changes_without_a_new_version(bench):
     assert [name for name in same_address if found[name] != golden["assets"][name]] == [], "raise their versions"
     if os.environ.get("CURATE_RECORD_GOLDEN"):
         GOLDEN.write_text(json.dumps({"libraries": libraries, "assets": found}, indent=1) + "\n")
-    assert found == json.loads(GOLDEN.read_text())["assets"], "addresses changed: record the new results"
+    # Other libraries rightly move addresses. A result that changes under its old address is a fault with any.
+    if libraries == golden["libraries"]:
+        assert found == json.loads(GOLDEN.read_text())["assets"], "addresses changed: record the new results"

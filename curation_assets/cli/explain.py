@@ -91,6 +91,10 @@ def _print_rules(story: dict[str, Any]) -> None:
 
 
 def _print_text(story: dict[str, Any]) -> None:
+    if causes := story["usefulness"]:
+        echo()
+        rows = ([cause["cause"], f"{cause['effect']:+.2f}", cause["detail"]] for cause in causes)
+        print_table(["what moved usefulness", "log-odds", ""], rows)
     if edits := story["edits"]:
         echo()
         rows = ([e["text"], f"{e['start']}-{e['end']}", e["removed"], e["replacement"]] for e in edits[:_EDITS_SHOWN])

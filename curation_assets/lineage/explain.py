@@ -9,6 +9,7 @@ from pydantic_core import from_json
 
 from curation_assets.engine.deciding import failures
 from curation_assets.engine.expressions import evaluate
+from curation_assets.engine.layout import Layout
 from curation_assets.engine.rules import Rule
 from curation_assets.engine.selection import Batch
 from curation_assets.engine.versions import Version
@@ -99,6 +100,7 @@ def story(viewer: Viewer, place: Place) -> Story:
     edits = [f"{name}_edits" for name in layout.texts[1:]]
     needed = layout.columns_in(rule.when for rule in layout.rules)
     origin = [name for name in ("id", "url", "file", "record", "captured", "read_error") if name in layout.columns]
+    needed += [name for name in ["page_types"] if name in layout.columns and name not in needed]
     batch = place.batch(version, *origin, "fields", *layout.signals, *needed, *texts, *edits)
     table = batch.read(keys=[place.key])
     row = table.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64)).row(0, named=True)
@@ -130,7 +132,7 @@ def story(viewer: Viewer, place: Place) -> Story:
             "duplicate": None if twin is None else _other(version, twin) | {"similarity": similarity},
             "resembles_held_out": _held_out_twin(version, place),
             "benchmark": _benchmark_item(version, row),
-            "usefulness": None,
+            "usefulness": _usefulness(row, layout) if shown else None,
             "positions": positions_of(shards[0].location, place.key) if shards and stage is None else None,
             "text": row[texts[-1]] if shown else None,
         }
@@ -159,6 +161,17 @@ def _rules(table: pl.DataFrame, batch: Batch, rules: list[Rule], row: dict[str, 
         for rule, fails, limit in zip(rules, failed, limits, strict=True)
         if fails or rule.signal is None or row.get(rule.signal) is not None
     ]
+
+
+def _usefulness(row: dict[str, Any], layout: Layout) -> list[dict[str, Any]] | None:
+    """What moved the page model's score, the strongest first."""
+    if row.get("usefulness") is None or not layout.columns["usefulness"].endswith("/page_model"):
+        return None
+    from curation_assets.models.page_model.explanation import explain_usefulness
+
+    stored = list(layout.columns)
+    seen = [text for text in layout.texts if stored.index(f"{text}_hash") < stored.index("usefulness")]
+    return list(explain_usefulness(row[f"{seen[-1]}_text"], row["url"], row.get("page_types")))
 
 
 def _edits(row: dict[str, Any], versions: list[str]) -> list[dict[str, Any]]:

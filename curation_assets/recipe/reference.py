@@ -45,7 +45,7 @@ def _section(model: type[BaseModel], path: str, seen: dict[type[BaseModel], str]
         shown = "required" if field.is_required() else "" if isinstance(default, dict) else _default(default)
         cells = f"`{key}`", _takes(field.annotation), shown, " ".join(described[name].split())
         yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
-        below += _blocks(field.annotation, f"{path}.{key}".lstrip("."))
+        below += blocks_in(field.annotation, f"{path}.{key}".lstrip("."))
     yield ""
     for block, where in below:
         if block not in seen:
@@ -77,7 +77,7 @@ def meaning_of(key: str) -> str:
     for name in key.split("."):
         for model in [model for model in models if name in model.model_fields][:1]:
             found = " ".join(descriptions(model).get(name, "").split()) or found
-            models = [block for block, _ in _blocks(model.model_fields[name].annotation, "")]
+            models = [block for block, _ in blocks_in(model.model_fields[name].annotation, "")]
     return found
 
 
@@ -89,14 +89,14 @@ def _is_block(annotation: Any) -> bool:
     return isinstance(annotation, type) and issubclass(annotation, BaseModel)
 
 
-def _blocks(annotation: Any, path: str) -> list[tuple[type[BaseModel], str]]:
+def blocks_in(annotation: Any, path: str) -> list[tuple[type[BaseModel], str]]:
     if kinds := getattr(annotation, "kinds", None):
         return [(kinds[name], path) for name in kinds.names()]
     if _is_block(annotation):
         return [(annotation, path)]
     origin = get_origin(annotation)
     step = ".NAME" if origin is dict else "[]" if origin in (list, tuple) else ""
-    return [block for member in get_args(annotation) for block in _blocks(member, path + step)]
+    return [block for member in get_args(annotation) for block in blocks_in(member, path + step)]
 
 
 def _takes(annotation: Any) -> str:

@@ -1,17 +1,21 @@
 """An edit recomputes only what it affects, and ends where a run from scratch would."""
 
 import json
+import os
 import random
 import shutil
+from collections import defaultdict
+from contextlib import suppress
 
 import pytest
 
+from curation_assets import CurateError, RecipeError
+from curation_assets.project import in_process
 from tests.faults.projects import shard_bytes
 from tests.prose import prose
+from tests.schema import QUESTION, edited, settings, write_side_files
 
-QUESTION = (
-    "If a train leaves the northern depot at nine and covers forty miles each hour, when does it reach the coast?"
-)
+SEEDS = int(os.environ.get("CURATE_SEEDS", 4))
 
 
 def documents(seed, count=12):
@@ -19,7 +23,14 @@ def documents(seed, count=12):
     chance = random.Random(seed)
     endings = ["", "", "\nAsk anna@post.example.org for the key.", f"\n{QUESTION}", "\nAll of our letters go by sea."]
     return [
-        {"text": prose(chance.randrange(30), chance.choice([3, 6, 8, 30, 31])) + chance.choice(endings), "stars": n % 5}
+        {
+            "text": prose(chance.randrange(30), chance.choice([3, 6, 8, 30, 31])) + chance.choice(endings),
+            "id": f"d{seed * count + n}",
+            "url": f"https://site{n % 3}.example/{seed}-{n}",
+            "stars": n % 5,
+            "license": "MIT" if n % 7 else "GPL-3.0",
+            "repository": f"r{n // 3}",
+        }
         for n in range(count)
     ]
 
@@ -29,24 +40,22 @@ def bench(bench):
     for number, name in enumerate(["web/one/a", "web/one/b", "web/two/a", "notes"]):
         bench.write(f"{name}.jsonl", documents(number))
     bench.write("quiz.jsonl", [{"question": QUESTION}])
+    rules = {"rules": {"min_words": 50, "min_usefulness": 0}}
     return bench.recipe(
-        sources={"web": {"path": "web/{snapshot}/*.jsonl"}, "notes": {"path": "notes.jsonl"}},
+        sources={"web": {"path": "web/{snapshot}/*.jsonl", **rules}, "notes": {"path": "notes.jsonl", **rules}},
         decontaminate={"benchmarks": {"quiz": "quiz.jsonl"}},
-        tokenizer="bytes",
+        tokenizer={"name": "bytes"},
         mixture={"tokens": 8000, "weights": {"web": 0.7, "notes": 0.3}, "max_epochs": 40},
         shards=True,
     )
 
 
+def recipe_of(bench):
+    return json.loads((bench.path / "recipe.yaml").read_text())
+
+
 def edit(bench, key, value):
-    recipe = json.loads((bench.path / "recipe.yaml").read_text())
-    *parents, last = key.split(".")
-    block = recipe
-    for name in parents:
-        block[name] = block[name] if isinstance(block.get(name), dict) else {}
-        block = block[name]
-    block[last] = value
-    bench.recipe(**recipe)
+    bench.recipe(**edited(recipe_of(bench), {key: value}))
 
 
 def test_a_second_run_and_a_moved_project_compute_nothing(bench, make_bench):
@@ -104,41 +113,79 @@ def test_one_asset_is_built_for_a_range_of_snapshots_after_its_parents(bench):
     assert bench.run("web/filtered", snapshots=["two"], force=True).computed == ["web/filtered"]
 
 
-EDITS = {
-    "sources.web.rules.min_words": [20, 50, 70],
-    "sources.notes.rules": [True, False],
-    "sources.web.dedup.near.threshold": [0.6, 0.8, 0.99],
-    "sources.web.dedup.scope": ["snapshot", "source"],
-    "sources.web.dedup.lines": [False, {"max_count": 2}],
-    "sources.web.dedup.before_rules": [True, False],
-    "sources.notes.dedup.passages": [True, False],
-    "sources.web.pii": [True, False],
-    "sources.web.drop_if": [{}, {"dull": "stars = 0"}, {"popular": "cluster_size > 2"}],
-    "mixture.seed": [0, 1],
-    "mixture.weights": [{"web": 0.5, "notes": 0.5}, {"web": 0.9, "notes": 0.1}],
-}
+def needs_no_server(setting):
+    """Nor a model that would have to be fetched."""
+    names = set(setting.key.split("."))
+    unused = {"store", "workers", "automation", "experiments", "rephrase", "model", "file", "device"}
+    return setting.kind not in ("llm", "transformer") and not names & unused
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_random_edits_end_as_a_run_from_scratch_does(bench, make_bench, pool, seed):
-    chance = random.Random(seed)
+def edit_recipe(bench, chance):
+    """Any setting of the schema, a block at a time, so that the many rules do not crowd out the rest."""
+    blocks = defaultdict(list)
+    for setting in filter(needs_no_server, settings()):
+        blocks[setting.key.rpartition(".")[0]].append(setting)
+    before = recipe_of(bench)
+    while True:
+        setting = chance.choice(chance.choice(list(blocks.values())))
+        changes = chance.choice(setting.contexts) | {setting.key: chance.choice(setting.values or [None])}
+        if ".bin" not in str(changes):
+            with suppress(RecipeError):
+                return bench.recipe(**edited(before, changes)).project().planner() and changes
+
+
+def change(bench, chance):
+    file = f"web/{chance.choice(['one', 'two', 'three'])}/{chance.choice('bc')}.jsonl"
+    action = chance.choice(["recipe"] * 8 + ["write", "write", "remove", "side file", "takedown", "purge", "gc"])
+    match action:
+        case "recipe":
+            return edit_recipe(bench, chance)
+        case "write":
+            bench.write(file, documents(chance.randrange(6), chance.randrange(8, 14))[chance.randrange(2) :])
+        case "remove":
+            (bench.path / file).unlink(missing_ok=True)
+        case "side file":
+            bench.write("quiz.jsonl", [{"question": chance.choice([QUESTION, prose(chance.randrange(30), 3)])}])
+            bench.write("words.txt", chance.choice(["sea", "key"]))
+            bench.write("mine.py", (bench.path / "mine.py").read_text().replace("len(text)", "-len(text)"))
+        case "takedown" | "purge":
+            bench.project().takedown(ids=[chance.choice(bench.sql("SELECT id FROM decisions ORDER BY key"))[0]])
+            bench.project().purge(action == "purge")
+        case "gc":
+            bench.project().gc(True)
+    return action
+
+
+def outcome(bench, **options):
+    """All that a user can see of a run, or None if it fails."""
+    try:
+        run = bench.project().run(execute=in_process, **options)
+    except CurateError:
+        return None
+    views = [bench.sql(f"FROM {view} ORDER BY key") for view in ("decisions", "signals", "corpus")]
+    return run.version.id, shard_bytes(run), repr(views)
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, SEEDS))])
+def test_random_changes_end_as_a_run_from_scratch_does(bench, make_bench, no_processes, seed):
+    write_side_files(bench)
+    edit(bench, "sources.web.signals", {"x": "mine.py:size"})
+    edit(bench, "sources.web.quality", {"signal": "x", "keep_top": 0.9})
+    edit(bench, "mixture.validation", {"share": 0.15})
+    chance, history, compared = random.Random(seed), [], 0
     bench.run()
-    for step in range(1, 9):
-        file = f"web/{chance.choice(['one', 'two', 'three'])}/{chance.choice('bc')}.jsonl"
-        match chance.choice(["recipe", "recipe", "recipe", "write", "write", "remove"]):
-            case "recipe":
-                for key in chance.sample(list(EDITS), 2):
-                    edit(bench, key, chance.choice(EDITS[key]))
-            case "write":
-                bench.write(file, documents(chance.randrange(6), chance.randrange(8, 14))[chance.randrange(2) :])
-            case "remove":
-                (bench.path / file).unlink(missing_ok=True)
-        incremental = bench.run()
-        if step % 4 == 0:
+    for step in range(1, 17):
+        before = recipe_of(bench)
+        history.append(change(bench, chance))
+        incremental = outcome(bench)
+        if incremental is None or step % 4 == 0:
             fresh = make_bench()
             shutil.copytree(bench.path, fresh.path, ignore=shutil.ignore_patterns("data"), dirs_exist_ok=True)
-            scratch = fresh.run(workers=pool)
-            assert shard_bytes(incremental) == shard_bytes(scratch)
-            assert incremental.version.id == scratch.version.id
-            for view in ("decisions", "signals", "corpus"):
-                assert bench.sql(f"FROM {view} ORDER BY key") == fresh.sql(f"FROM {view} ORDER BY key")
+            # Takedowns are an input that the store holds.
+            for folder in bench.path.glob("data/curate/takedowns"):
+                shutil.copytree(folder, fresh.path / "data/curate/takedowns")
+            assert outcome(fresh) == incremental, history
+            compared += incremental is not None
+        if incremental is None:
+            bench.recipe(**before)
+    assert compared
