@@ -1,6 +1,8 @@
-"""Personal data: precision, recall, finds in maths and code, and speed. Blocklists: five million entries."""
+"""Takedowns of a large site. Personal data: Presidio's sentences, finds and speed. Blocklists: five million entries."""
 
 import os
+import random
+import resource
 import tempfile
 import time
 from pathlib import Path
@@ -11,6 +13,7 @@ import polars as pl
 
 from curation_assets.cli.output import print_table
 from curation_assets.io.blocklists import listed, write_blocklist
+from curation_assets.takedowns.sketches import SketchIndex, sketch
 from curation_assets.text.pii.spans import KINDS, find_spans, mask
 
 DATA = Path(os.environ.get("CURATE_SHARED", Path(__file__).resolve().parents[2] / "shared")) / "data"
@@ -83,7 +86,24 @@ def blocklist(entries=5_000_000, chunk=200_000):
     print_table(header, [[entries, round(built - started, 1), size, len(urls), found, rate]])
 
 
+def takedown():
+    """A site is taken down, and its pages share a footer with as many that stay. Both costs should grow linearly."""
+    generator, rows = random.Random(0), []
+
+    def words(count):
+        return " ".join(f"w{generator.randrange(50_000)}" for _ in range(count))
+
+    footer = words(60)
+    for pages in (100, 2_000, 20_000):  # The first round loads the kernels, and is not shown.
+        texts = pl.Series([f"{words(240)} {footer}" for _ in range(2 * pages)])
+        started = time.process_time()
+        found = SketchIndex(sketch(pl.Series(["site"] * pages), texts[:pages])).resembling(texts)
+        seconds, peak = time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+        rows.append([pages, round(texts.str.len_bytes().sum() / 1e6), len(found), round(seconds, 1), peak])
+    print_table(["pages taken down", "MB searched", "found", "CPU seconds", "peak MB"], rows[1:])
+
+
 if __name__ == "__main__":
-    for table in accuracy, finds_and_speed, blocklist:
+    for table in takedown, accuracy, finds_and_speed, blocklist:
         table()
         print()

@@ -67,7 +67,7 @@ def _print(report: "TakedownReport") -> None:
 
 def print_purge(purge: "Purge") -> None:
     """What `curate gc --purge` is about to erase."""
-    echo(f"A purge erases the text of {purge.documents:,} taken-down documents for good, and deletes unfinished runs.")
+    echo(f"A purge erases taken-down text for good, and deletes unfinished runs. Documents: {purge.documents:,}")
     if purge.names:
         print_table(["document"], [[name] for name in purge.names[:_SHOWN]])
     if len(purge.names) > _SHOWN:

@@ -90,14 +90,10 @@ def _as_held(documents: pl.DataFrame) -> pl.DataFrame:
     return documents.with_columns(has_text=pl.col("extracted_text").fill_null("") != "").select(*HELD)
 
 
-def refuse_if_held(version: Version, workers: Workers) -> None:
-    refuse_taken_down(version, None, workers)
-
-
-def refuse_taken_down(version: Version, recipe_file: RecipeFile | None, workers: Workers) -> None:
+def refuse_taken_down(version: Version, recipe_file: RecipeFile, workers: Workers) -> None:
     """Stop a command from passing on a corpus with a document that the store's list or the recipe's takes down."""
     store = version.store
-    listed, of_recipe = TakedownList.load(store), in_recipe(recipe_file) if recipe_file else []
+    listed, of_recipe = TakedownList.load(store), in_recipe(recipe_file)
     matcher = listed.matcher(of_recipe)
     if not matcher or any(_covers(applied, matcher) for applied in version.artifacts(ASSET)):
         return
