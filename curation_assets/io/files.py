@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from curation_assets.io.compression import BUFFER_BYTES, SUFFIXES, decompressed
 from curation_assets.io.records import DamagedFile
 from curation_assets.resources.errors import CurateError
+from curation_assets.resources.files import InputChangedError
 
 StorageOptions = Mapping[str, Any]
 
@@ -25,11 +26,6 @@ class SourceFile(NamedTuple):
     @property
     def is_remote(self) -> bool:
         return is_url(self.location)
-
-
-class InputChanged(CurateError):
-    def __init__(self, file: SourceFile) -> None:
-        super().__init__(f"{file.location} changed after it was listed. Run again once it is no longer being written.")
 
 
 def is_url(location: str) -> bool:
@@ -69,4 +65,4 @@ class _LocalFile(io.FileIO):
     def check_unchanged(self) -> None:
         status = os.stat(self._file.location)  # noqa: PTH116
         if (status.st_size, local_stamp(status)) != (self._file.size, self._file.stamp):
-            raise InputChanged(self._file)
+            raise InputChangedError(self._file.location)

@@ -9,7 +9,7 @@ from typing import Protocol
 from curation_assets.io.files import StorageOptions, is_url, local_stamp
 from curation_assets.io.retries import Missing, retry
 from curation_assets.io.servers import server_for
-from curation_assets.io.servers.server import Child, Version
+from curation_assets.io.servers.server import Child, FileVersion
 from curation_assets.resources.errors import CurateError
 
 
@@ -61,12 +61,12 @@ class LocalFolders:
         return not link.exists() or any((folder / ".git").exists() for folder in folders)
 
 
-def _local_version(location: str) -> Version:
+def _local_version(location: str) -> FileVersion:
     try:
         status = os.stat(location)  # noqa: PTH116
     except OSError as error:
         raise CurateError(f"Cannot read {location}: {error.strerror}.") from None
-    return Version(status.st_size, local_stamp(status))
+    return FileVersion(status.st_size, local_stamp(status))
 
 
 class RemoteFolders:

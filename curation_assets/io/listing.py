@@ -13,7 +13,7 @@ from curation_assets.io.file_sets import sidecars
 from curation_assets.io.files import SourceFile, StorageOptions, open_file
 from curation_assets.io.folders import Folders, folders_for
 from curation_assets.io.formats import format_of
-from curation_assets.io.patterns import Match, Pattern
+from curation_assets.io.patterns import PathMatch, Pattern
 from curation_assets.io.readers.lines import read_lines
 from curation_assets.io.records import DamagedFile
 from curation_assets.resources.errors import CurateError
@@ -45,7 +45,7 @@ def list_files(
     return listed if is_crawl_list else {snapshot: _without_sidecars(files) for snapshot, files in listed.items()}
 
 
-def _source_file(match: Match) -> SourceFile:
+def _source_file(match: PathMatch) -> SourceFile:
     name = os.fsencode(match.name).decode(errors="backslashreplace")
     return SourceFile(name, match.file.location, *match.file.version())
 
@@ -61,7 +61,7 @@ def _crawl_files(paths: SourceFile, folders: Folders, options: StorageOptions | 
         if paths.is_remote:
             yield SourceFile(name, layout[1] + name, None, "")
         elif child := folders.child(layout[1], name):
-            yield _source_file(Match(None, name, child))
+            yield _source_file(PathMatch(None, name, child))
         else:
             raise CurateError(f"{paths.location} lists {name}, which is missing.")
 

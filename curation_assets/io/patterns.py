@@ -24,7 +24,7 @@ _NOT_INPUT = re.compile(
 )
 
 
-class Match(NamedTuple):
+class PathMatch(NamedTuple):
     snapshot: str | None
     name: str
     file: Child
@@ -52,7 +52,7 @@ class Pattern(NamedTuple):
             root = f"{root.rstrip('/')}/{steps.pop(0)}"
         return cls(root, tuple(steps))
 
-    def matches(self, folders: Folders, snapshots: Sequence[str] = ()) -> Iterator[Match]:
+    def matches(self, folders: Folders, snapshots: Sequence[str] = ()) -> Iterator[PathMatch]:
         """With `snapshots` named, they are looked up and not searched for, which a web server may not allow."""
         if snapshots and any(SNAPSHOT in step for step in self.steps):
             for snapshot in snapshots:
@@ -61,7 +61,7 @@ class Pattern(NamedTuple):
             if named.is_folder:
                 yield from _walk(folders, named.location, "", ("**",), None)
             else:
-                yield Match(None, named.name.partition("?")[0] if is_url(self.root) else named.name, named)
+                yield PathMatch(None, named.name.partition("?")[0] if is_url(self.root) else named.name, named)
         elif not _is_signed(self.root, self.steps[-1]):
             yield from _walk(folders, self.root, "", self.steps, None)
 
@@ -77,7 +77,9 @@ def _named(folders: Folders, folder: str, step: str) -> Child | None:
     return folders.child(folder, step)
 
 
-def _walk(folders: Folders, folder: str, above: str, steps: tuple[str, ...], snapshot: str | None) -> Iterator[Match]:
+def _walk(
+    folders: Folders, folder: str, above: str, steps: tuple[str, ...], snapshot: str | None
+) -> Iterator[PathMatch]:
     step, rest = steps[0], steps[1:]
     if choice := _CHOICE.search(step):
         for option in choice[0][1:-1].split(","):
@@ -106,7 +108,7 @@ def _walk(folders: Folders, folder: str, above: str, steps: tuple[str, ...], sna
         if child.is_folder:
             yield from _walk(folders, child.location, f"{above}{child.name}/", rest or ("**",), its_snapshot)
         elif not rest:
-            yield Match(its_snapshot, above + child.name, child)
+            yield PathMatch(its_snapshot, above + child.name, child)
 
 
 def is_input(name: str) -> bool:

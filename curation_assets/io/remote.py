@@ -3,11 +3,12 @@
 import io
 from typing import Any
 
-from curation_assets.io.files import InputChanged, SourceFile, StorageOptions
+from curation_assets.io.files import SourceFile, StorageOptions
 from curation_assets.io.retries import retry
 from curation_assets.io.servers import server_for
-from curation_assets.io.servers.server import Download, Version
+from curation_assets.io.servers.server import Download, FileVersion
 from curation_assets.resources.errors import CurateError
+from curation_assets.resources.files import InputChangedError
 
 _MAX_GAP_BYTES = 2**20
 
@@ -16,7 +17,7 @@ class RemoteFile(io.RawIOBase):
     def __init__(self, file: SourceFile, options: StorageOptions) -> None:
         self._file, self._options = file, options
         self._download: Download | None = None
-        self._first_seen: Version | None = None
+        self._first_seen: FileVersion | None = None
         self._position = 0
         self._server = server_for(file.location, options)
 
@@ -73,13 +74,13 @@ class RemoteFile(io.RawIOBase):
             raise
         return data
 
-    def _check(self, version: Version) -> None:
+    def _check(self, version: FileVersion) -> None:
         self._first_seen = self._first_seen or version
         if version != self._first_seen:
-            raise InputChanged(self._file)
+            raise InputChangedError(self._file.location)
         # Either side may have no stamp: a file of a crawl's list, or one from a server that sends none.
         if self._file.size not in (None, version.size) or version.stamp not in ("", self._file.stamp or version.stamp):
-            raise InputChanged(self._file)
+            raise InputChangedError(self._file.location)
 
     def _hang_up(self) -> None:
         if self._download:

@@ -176,8 +176,7 @@ def test_tables_without_an_extension(read):
 
 
 PLUGIN = """
-from curation_assets.io.readers.reader import READERS, Reader
-from curation_assets.io.records import Document
+from curation_assets.plugins import READERS, Document, Reader
 
 def read(file):
     for number, text in enumerate(file.stream.read().decode().split("%"), 1):

@@ -2,9 +2,10 @@ import os
 
 import pytest
 
-from curation_assets.io.files import InputChanged, SourceFile, open_file
+from curation_assets.io.files import SourceFile, open_file
 from curation_assets.io.listing import list_files, sampled
 from curation_assets.resources.errors import CurateError
+from curation_assets.resources.files import InputChangedError
 
 
 @pytest.fixture
@@ -80,10 +81,10 @@ def test_a_file_that_changes_is_refused_before_and_after_reading(tmp_path):
     path = tmp_path / "a.txt"
     path.write_text("one")
     (file,) = list_files(str(path))[None]
-    with pytest.raises(InputChanged), open_file(file) as stream:
+    with pytest.raises(InputChangedError), open_file(file) as stream:
         stream.read()
         path.write_text("other")
-    with pytest.raises(InputChanged), open_file(file):
+    with pytest.raises(InputChangedError), open_file(file):
         pytest.fail("It was opened.")
 
 

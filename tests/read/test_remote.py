@@ -11,9 +11,10 @@ import pytest
 
 from curation_assets.io.credentials import holds_secret
 from curation_assets.io.examples import find_files, read_texts
-from curation_assets.io.files import InputChanged, open_file
+from curation_assets.io.files import open_file
 from curation_assets.io.listing import list_files
 from curation_assets.resources.errors import CurateError
+from curation_assets.resources.files import InputChangedError
 from curation_assets.resources.workers import Workers
 from curation_assets.stages.read import documents
 
@@ -49,7 +50,7 @@ def test_a_server_that_stays_busy_is_an_error_and_not_a_missing_file(web, served
 
 def test_a_file_that_changes_between_connections_is_refused(web, served, pauses):
     web.faults = ["hang up", lambda: (web.folder / "a.bin").write_bytes(CONTENT[::-1])]
-    with pytest.raises(InputChanged):
+    with pytest.raises(InputChangedError):
         content_of(served)
 
 
@@ -138,7 +139,7 @@ def test_s3_with_a_paged_listing(s3):
     assert list(read_texts("s3://corpus/paged/2026/a b.parquet")) == ["one", "two"]
     assert list_files("s3://corpus/nothing/*") == list_files("s3://corpus/nothing.jsonl") == {}
 
-    with pytest.raises(InputChanged), open_file(files[0]) as stream:
+    with pytest.raises(InputChangedError), open_file(files[0]) as stream:
         stream.read()
         s3.put("paged/2025/0000.jsonl", b'{"text": "9"}')
 
@@ -206,3 +207,14 @@ def test_connections_are_capped_over_all_snapshots(bench, web, crawl, monkeypatc
     with Threads(12) as workers:
         bench.recipe(sources={"web": source}).run("documents", workers=workers)
     assert len(most) == 14 and 1 < max(most) <= 8
+
+
+def test_repositories_and_archives_on_a_server(bench, web, files):
+    (web.folder / "one #1/src").mkdir(parents=True)
+    (web.folder / "one #1/LICENSE").write_text("Apache License, Version 2.0, January 2004")
+    (web.folder / "one #1/src/a.py").write_text("a = 1")
+    (web.folder / "two.zip").write_bytes(files.zip({"two/b.py": "b = 2"}))
+    source = {"path": f"{web.url}/**/*.{{py,zip}}", "preset": "none", "source_code": True}
+    bench.recipe(sources={"code": source}).run()
+    rows = [("one #1", "src/a.py", "Apache-2.0"), ("two", "b.py", None)]
+    assert bench.sql("SELECT repository, path, licence FROM corpus ORDER BY ALL") == rows

@@ -103,6 +103,8 @@ def _read_member(archive: Input, file: ArchivedFile, among_texts: bool) -> Itera
         yield from read_input(file.open, name, options, or_text, file.allowance, archive.depth + 1)
     except DamagedFile as damage:
         file.allowance.spend(0)  # Past the allowance, the whole archive ends.
+        if format_of(name) in ARCHIVE_FORMATS:
+            yield Member(name)  # The fault is the inner archive's, and not that of its latest file.
         yield damage.fault
 
 

@@ -15,7 +15,7 @@ _MANIFEST = re.compile(
 )
 
 
-class Place(NamedTuple):
+class Membership(NamedTuple):
     """Folders are paths below the top, ending in a slash. The top itself is the empty path."""
 
     repository: str | None
@@ -40,14 +40,14 @@ class Tree:
                 entries[folder].add(name)
         return cls(entries.__getitem__)
 
-    def _place(self, folder: str) -> Place:
+    def _place(self, folder: str) -> Membership:
         """The repository is the nearest folder with `.git`, or else the topmost that looks like one."""
         above = _folders(folder)
         clones = [each for each in above if ".git" in self._names_in(each)]
         likeliest = max(above, key=self._rank)
         repository = clones[-1] if clones else likeliest if self._rank(likeliest) else next(iter(above[1:]), None)
         covering = (each for each in reversed(above) if each.startswith(repository or "") and self.licence_files(each))
-        return Place(repository, next(covering, None))
+        return Membership(repository, next(covering, None))
 
     def _rank_folder(self, folder: str) -> int:
         """A licence or a build file marks a repository. So does a README, but at the top it may describe them all."""

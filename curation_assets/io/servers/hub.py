@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 from curation_assets.io.credentials import expand
 from curation_assets.io.files import StorageOptions
 from curation_assets.io.retries import retry
-from curation_assets.io.servers.server import Child, Download, Version
+from curation_assets.io.servers.server import Child, Download, FileVersion
 from curation_assets.io.servers.web import WebServer
 
 _LOCATION = re.compile(
@@ -71,7 +71,7 @@ class HubServer(WebServer):
         prefix = "" if kind == "models" else f"{kind}/"
         url = f"{self._endpoint}/{prefix}{repository}/resolve/{quote(revision, '')}/{quote(path)}"
         stream, version = super().download(url, position)
-        return Download(stream, Version(version.size, ""))  # The ETag is that of whichever cache answered.
+        return Download(stream, FileVersion(version.size, ""))  # The ETag is that of whichever cache answered.
 
     def refusal(self, response: Any) -> Exception:
         code, status = response.headers.get("X-Error-Code"), response.status_code
@@ -99,7 +99,7 @@ class HubServer(WebServer):
                 entries, url = retry(partial(self._page, url), folder.location, {})
                 for entry in entries:
                     place = folder._replace(path=entry["path"])
-                    version = Version(entry["size"], entry["oid"]) if entry["type"] == "file" else None
+                    version = FileVersion(entry["size"], entry["oid"]) if entry["type"] == "file" else None
                     child = Child.known(place.path.rpartition("/")[2], place.location, version)
                     found.setdefault(place.parent, []).append(child)
             self._folders |= found

@@ -5,7 +5,7 @@ from typing import Any
 from curation_assets.io.compression import BUFFER_BYTES
 from curation_assets.io.credentials import conceal, expand
 from curation_assets.io.files import StorageOptions
-from curation_assets.io.servers.server import Child, Download, Version
+from curation_assets.io.servers.server import Child, Download, FileVersion
 from curation_assets.resources.errors import CurateError
 
 _CONTENT_STAMPS = ("ETag", "etag", "blob_id", "xet_hash", "md5Hash", "sha")
@@ -43,16 +43,16 @@ class ObjectStore:
         stream.seek(position)
         return Download(stream, version)
 
-    def confirm(self, location: str) -> Version:
-        return _version(self._details(location)) or Version(None, "")
+    def confirm(self, location: str) -> FileVersion:
+        return _version(self._details(location)) or FileVersion(None, "")
 
     def _details(self, location: str) -> Any:
         self._files.invalidate_cache()
         return self._files.info(expand(location))
 
 
-def _version(details: dict[str, Any]) -> Version | None:
+def _version(details: dict[str, Any]) -> FileVersion | None:
     if details["type"] == "directory":
         return None
     stamp = next((details[name] for name in _STAMPS if details.get(name)), "")
-    return Version(details.get("size"), str(stamp).strip('"'))
+    return FileVersion(details.get("size"), str(stamp).strip('"'))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import BinaryIO, NamedTuple, Protocol
 
 
-class Version(NamedTuple):
+class FileVersion(NamedTuple):
     size: int | None
     stamp: str
 
@@ -15,18 +15,18 @@ class Child(NamedTuple):
     name: str
     location: str
     is_folder: bool
-    version: Callable[[], Version]
+    version: Callable[[], FileVersion]
     """This is a call because it may cost a request."""
 
     @classmethod
-    def known(cls, name: str, location: str, version: Version | None) -> "Child":
+    def known(cls, name: str, location: str, version: FileVersion | None) -> "Child":
         """A file of this version, or a folder if there is none."""
-        return cls(name, location, version is None, lambda: version or Version(None, ""))
+        return cls(name, location, version is None, lambda: version or FileVersion(None, ""))
 
 
 class Download(NamedTuple):
     stream: BinaryIO
-    version: Version
+    version: FileVersion
 
 
 class Server(Protocol):
@@ -38,5 +38,5 @@ class Server(Protocol):
 
     def download(self, location: str, position: int) -> Download: ...
 
-    def confirm(self, location: str) -> Version | None:
+    def confirm(self, location: str) -> FileVersion | None:
         """The file's version now, or None where each download is of one version from start to end."""

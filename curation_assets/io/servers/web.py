@@ -10,7 +10,7 @@ from curation_assets.io.compression import BUFFER_BYTES
 from curation_assets.io.credentials import expand
 from curation_assets.io.files import StorageOptions
 from curation_assets.io.retries import Busy, retry
-from curation_assets.io.servers.server import Child, Download, Version
+from curation_assets.io.servers.server import Child, Download, FileVersion
 
 TIMEOUT_SECONDS = 60
 
@@ -42,7 +42,7 @@ class WebServer:
     def confirm(self, location: str) -> None:
         return None
 
-    def _look_up(self, location: str) -> Version | None:
+    def _look_up(self, location: str) -> FileVersion | None:
         # Not HEAD, which signed addresses refuse.
         with self.get(location) as response:
             if urlsplit(response.url).path.endswith("/"):
@@ -52,7 +52,7 @@ class WebServer:
             digest = hashlib.blake2b(digest_size=16)
             for piece in response.iter_content(BUFFER_BYTES):
                 digest.update(piece)
-            return Version(version.size, digest.hexdigest())
+            return FileVersion(version.size, digest.hexdigest())
 
     def children(self, folder: str) -> list[Child]:
         """The links of the server's index page for a folder."""
@@ -66,8 +66,8 @@ class WebServer:
         for name, slash in dict.fromkeys(match.groups() for match in map(below.fullmatch, links) if match):
             child = folder + quote(unquote(name))
 
-            def version(child: str = child) -> Version:
-                return retry(lambda: self._look_up(child), child, self._headers) or Version(None, "")
+            def version(child: str = child) -> FileVersion:
+                return retry(lambda: self._look_up(child), child, self._headers) or FileVersion(None, "")
 
             found.append(Child(unquote(name), child, bool(slash), version))
         return found
@@ -103,10 +103,12 @@ class WebServer:
         return FileNotFoundError(message) if status in (404, 410) else PermissionError(message)
 
     @staticmethod
-    def _version(response: Any) -> Version:
+    def _version(response: Any) -> FileVersion:
         headers = response.headers
         size = headers.get("Content-Range", "").rpartition("/")[2] or headers.get("Content-Length", "")
-        return Version(int(size) if size.isdecimal() else None, headers.get("ETag") or headers.get("Last-Modified", ""))
+        return FileVersion(
+            int(size) if size.isdecimal() else None, headers.get("ETag") or headers.get("Last-Modified", "")
+        )
 
 
 def _named_wait(response: Any) -> float:

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 
-# These sections list sources and links. In other languages they mostly hold templates alone, and go for being empty.
+# These sections list sources and links. In further languages they mostly hold templates alone, and go for being empty.
 _APPENDIX = re.compile(
     r"(see also|references|external links?|further reading|notes|footnotes|citations|sources|works cited"
-    r"|notes and references|references and notes)",
+    r"|notes and references|references and notes|weblinks|einzelnachweise|siehe auch|liens externes|voir aussi"
+    r"|notes et références|enlaces externos|véase también|referencias|collegamenti esterni|voci correlate"
+    r"|ligações externas|ссылки|примечания|см\. также|外部リンク|脚注|関連項目|外部链接|参见)",
     re.IGNORECASE,
 )
 _LIST_TAGS = {"*": "ul", "#": "ol"}

@@ -95,15 +95,19 @@ _TEMPLATES: tuple[tuple[str, Template], ...] = (
     (r"gbp|eur|inr|jpy|cny", _each(0)),
     (r"isbn", _around("ISBN ")),
     (r"yes|no|n/a|partial", _each(0)),
-    (r"(block|c|r|pull )?quot(e|ation)( box)?|poem quote", _quotation),
+    (r"(b|block|c|r|pull )?quot(e|ation)( box)?|poem quote", _quotation),
     (r"nihongo\d?", _japanese),
     (r"zh|chinese", lambda arguments, named: next(filter(None, [*map(named.get, "cstp"), *arguments]), "")),
     (r"harvtxt|harvnb|harvard citation (text|no brackets)", _authors_and_year),
-    (r"(u|ub|unbulleted |bulleted |h|plain ?|flat ?|vunb|collapsible )list|ubl", _list),
-    (r"lang|native name|transl(iteration)?|script|resize|color|font ?color|sort|longitem|wikt-lang", _each(-1)),
+    (r"(u|ub|unbulleted |bulleted |ordered |h|plain ?|flat ?|vunb|collapsible )list|ubl", _list),
+    (r"(rtl-)?lang|native name|transl(iteration)?|script|resize|color|font ?color|sort|longitem|wikt-lang", _each(-1)),
     (r"sortname", _each(0, 1, between=" ")),
-    (r"uss|hms|ss|rms", _each(0)),
-    (r"gaps", _joined("")),
+    (r"uss|hms|ss|rms|mv", _each(0)),
+    (r"gaps|linktext", _joined("")),
+    (r"sigfig|round|rnd", _each(0)),
+    (r"oldstyledate|bible(ref|verse)2?", _each(0, 1, between=" ")),
+    (r"music", lambda arguments, named: {"flat": "♭", "sharp": "♯", "natural": "♮"}.get("".join(arguments), "")),
+    (r"ill|interlanguage link", lambda arguments, named: next((each for each in arguments if len(each) > 3), "")),
     (r"key ?press", _joined("+")),
     (
         r"columns-list|div col|cols",
@@ -121,11 +125,11 @@ _TEMPLATES: tuple[tuple[str, Template], ...] = (
         r"|legend.*|wayback|webarchive|in lang|link language|.* icon|inflation.*|portal.*|wik.*|commons.*|ntsh|hs"
         r"|defaultsort|displaytitle|short description|.*(image|chart|map|needed|stub|sidebar|navbox).*|clade.*|bar .*"
         r"|col-?.*|s-.*|clarify|when|who|which|by whom|fact|cn|dubious"
-        r"|dead link|toc.*|use .*|pp-.*|clear|-",
+        r"|.* inline|update.*|data .*|dead link|toc.*|use .*|pp-.*|clear|-",
         _fixed(""),
     ),
 )
-_KEEP_NAME = re.compile(r"gbp|eur|inr|jpy|cny|uss|hms|ss|rms")
+_KEEP_NAME = re.compile(r"gbp|eur|inr|jpy|cny|uss|hms|ss|rms|mv")
 """These show their own name in capitals before the argument, as in "HMS Victory"."""
 
 
@@ -163,7 +167,11 @@ def _unknown(arguments: Arguments, named: Named) -> str:
     first = "".join(arguments[:1])
     if "\n" in first or _FILE_NAME.search(first) or len(arguments) > 4 or re.fullmatch(r"\d+(px|em)", first):
         return ""
-    return f"<data>{' '.join(arguments[:2]) if first[:1].isdecimal() else first}</data>" if first else ""
+    second = "".join(arguments[1:2])
+    if first[:1].isdecimal() and second[:1].isdecimal():  # It computes something from them, such as an age.
+        return ""
+    unit = f" {second}" if first[:1].isdecimal() and 0 < len(second) <= 10 else ""
+    return f"<data>{first}{unit}</data>" if first else ""
 
 
 def _infobox(arguments: Arguments, named: Named) -> str:

@@ -85,22 +85,17 @@ class Task:
     is_group: bool = False
 
 
-def identify(files: Sequence[SourceFile], format: str | None, fingerprints: Fingerprints) -> list[Piece]:
-    """The pieces of files that are read with no other settings."""
-    return pieces_of(files, ReadOptions(format=format), fingerprints)
-
-
 def pieces_of(
     files: Sequence[SourceFile],
     options: ReadOptions,
     fingerprints: Fingerprints,
-    snapshot: str | None = None,
-    storage: StorageOptions | None = None,
+    snapshot: str | None,
+    storage: StorageOptions,
 ) -> list[Piece]:
     try:
         places = {}
         if files and are_repositories(((file.name, file.size) for file in files), options):
-            places = find_repositories(files, snapshot, storage or {}, partial(_content_digest, fingerprints))
+            places = find_repositories(files, snapshot, storage, partial(_content_digest, fingerprints))
         among_texts = are_mostly_texts([file.name for file in files])
         pieces: list[Piece] = []
         for file in files:
