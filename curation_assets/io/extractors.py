@@ -24,6 +24,9 @@ class Declarations(NamedTuple):
     licence_links: tuple[str, ...] = ()
     """Creative Commons addresses, the most authoritative first. Credits under pictures are left out."""
 
+    page_types: tuple[str, ...] | None = None
+    """What the markup says of the page's kind, such as `og:article` or `NewsArticle`. None where there is no page."""
+
 
 Refusal = Literal["no_text", "too_large", "too_deep", "too_many_nodes"]
 

@@ -9,7 +9,8 @@ def declared(html):
 
 
 def test_an_ordinary_page_declares_nothing(site):
-    assert declared(site(head='<meta name="keywords" content="noai"><meta name><meta content>')) == Declarations()
+    html = site(head='<meta name="keywords" content="noai"><meta name><meta content>')
+    assert declared(html) == Declarations(page_types=("one_article",))
 
 
 def test_robots_tags_take_the_syntax_of_the_header():

@@ -1,9 +1,10 @@
-"""What a page declares about its own use: opt-outs and licences."""
+"""What a page declares about its own use: opt-outs, licences and its kind."""
 
 import re
 from typing import TYPE_CHECKING
 
 from curation_assets.io.extractors import Declarations
+from curation_assets.stages.extract.page_types import page_types
 
 if TYPE_CHECKING:
     from turbohtml import Document
@@ -27,7 +28,7 @@ def declarations(document: "Document") -> Declarations:
         elif len(name) < 64 and _CRAWLER.fullmatch(name):
             robots.append(f"{name}: {content}")
     reservation = "1" if "1" in reservations else next(iter(reservations), None)
-    return Declarations(tuple(robots), reservation, _licence_links(document))
+    return Declarations(tuple(robots), reservation, _licence_links(document), page_types(document))
 
 
 def _licence_links(document: "Document") -> tuple[str, ...]:

@@ -57,10 +57,10 @@ def _resiliparse(page: Page, document: "Document", settings: Extract) -> str:
 
 
 ENGINES: dict[str, Engine] = {
-    "blocks": Engine(_blocks, 5, ("turbohtml",), max_depth=500, max_nodes=300_000, model=BLOCKS_MODEL),
+    "blocks": Engine(_blocks, 6, ("turbohtml",), max_depth=500, max_nodes=300_000, model=BLOCKS_MODEL),
     # lxml silently drops what lies deeper than 255 levels.
-    "trafilatura": Engine(_trafilatura, 3, ("turbohtml", "trafilatura", "lxml"), max_depth=250, max_nodes=100_000),
-    "resiliparse": Engine(_resiliparse, 2, ("turbohtml", "resiliparse"), max_depth=500, max_nodes=100_000),
+    "trafilatura": Engine(_trafilatura, 4, ("turbohtml", "trafilatura", "lxml"), max_depth=250, max_nodes=100_000),
+    "resiliparse": Engine(_resiliparse, 3, ("turbohtml", "resiliparse"), max_depth=500, max_nodes=100_000),
 }
 
 

@@ -1,12 +1,12 @@
 """Edits that undo mojibake. ftfy is slow, so it sees only the few documents that a fast screen suspects."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import polars as pl
 
-from curation_assets.text.edits import EDITS
+from curation_assets.text.edits import EDITS, edits_of
 
 # The other repairs, each with a pattern for the texts that may need it and the names of ftfy's functions.
 EXTRAS = {
@@ -20,20 +20,19 @@ EXTRAS = {
 
 
 def repairs(documents: pl.DataFrame, extras: Sequence[str] = ()) -> pl.DataFrame:
-    """The edits that repair each document's mojibake, one for each line that changes."""
+    """The edits that repair each document's mojibake, and their number."""
     import ftfy.fixes
 
     texts = documents["text"].fill_null("")
     rows = _suspects(texts, extras).arg_true()
     edits: list[list[dict[str, int | str]]] = [[]] * len(texts)
     for row, text in zip(rows, texts.gather(rows), strict=True):
-        lines = text.split("\n")
-        repaired = _decoded_again(lines)
+        repaired = _decoded_again(text.split("\n"))
         for name in (name for extra in extras for name in EXTRAS[extra][1]):
             repaired = list(map(getattr(ftfy.fixes, name), repaired))
-        edits[row] = list(_differences(lines, repaired))
+        edits[row] = list(edits_of(text, "\n".join(repaired)))
     column = pl.Series("edits", edits, EDITS)
-    return pl.DataFrame([column, column.list.len().alias("repaired_lines")])
+    return pl.DataFrame([column, column.list.len().alias("repairs")])
 
 
 def _suspects(texts: pl.Series, extras: Sequence[str] = ()) -> pl.Series:
@@ -59,21 +58,3 @@ def _decoded_again(lines: list[str]) -> list[str]:
                 with suppress(UnicodeError):
                     fixed[number] = ftfy.apply_plan(line, list(plan))
     return fixed
-
-
-def _differences(lines: list[str], repaired: list[str]) -> Iterator[dict[str, int | str]]:
-    """For each changed line, an edit from its first changed character to its last."""
-    start = 0
-    for old, new in zip(lines, repaired, strict=True):
-        end = start + len(old.encode())
-        if old != new:
-            head = _common_start(old, new)
-            tail = _common_start(old[len(head) :][::-1], new[len(head) :][::-1])
-            replacement = new[len(head) : len(new) - len(tail)]
-            yield {"start": start + len(head.encode()), "end": end - len(tail.encode()), "replacement": replacement}
-        start = end + 1
-
-
-def _common_start(first: str, second: str) -> str:
-    unequal = (place for place, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
-    return first[: next(unequal, len(second))]
