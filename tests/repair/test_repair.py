@@ -80,7 +80,7 @@ def test_the_examples_of_ftfys_author(shared):
 def test_the_stage_stores_edits_and_later_stages_read_the_repair(bench):
     bench.source([garbled(SENTENCES[0]), SENTENCES[1], SENTENCES[0]], repair=True, dedup={"exact": True}).run()
     assert sorted(bench.corpus()) == sorted(SENTENCES[:2])
-    assert bench.sql("SELECT repairs FROM signals ORDER BY key") == [(1,), (0,), (0,)]
+    assert bench.sql("SELECT repaired_lines FROM signals ORDER BY key") == [(1,), (0,), (0,)]
 
 
 def test_a_source_without_a_preset_is_left_as_it_is(bench):

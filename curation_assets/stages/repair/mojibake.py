@@ -32,7 +32,7 @@ def repairs(documents: pl.DataFrame, extras: Sequence[str] = ()) -> pl.DataFrame
             repaired = list(map(getattr(ftfy.fixes, name), repaired))
         edits[row] = list(edits_of(text, "\n".join(repaired)))
     column = pl.Series("edits", edits, EDITS)
-    return pl.DataFrame([column, column.list.len().alias("repairs")])
+    return pl.DataFrame([column, column.list.len().alias("repaired_lines")])
 
 
 def _suspects(texts: pl.Series, extras: Sequence[str] = ()) -> pl.Series:

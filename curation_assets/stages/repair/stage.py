@@ -28,6 +28,6 @@ def repair_text(flow: Flow, repair: Repair) -> None:
         {"extras": [name for name in EXTRAS if getattr(repair, name)]},
         text="repaired",
         version=2,
-        schema={"repairs": pl.UInt32},
+        schema={"repaired_lines": pl.UInt32},
         libraries=["ftfy"],
     )
