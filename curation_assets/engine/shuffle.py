@@ -17,12 +17,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+import orjson
 import polars as pl
 from numpy.typing import NDArray
 
 from curation_assets.engine.asset import Node
 from curation_assets.engine.job import Job
-from curation_assets.engine.parts import Stats, total
+from curation_assets.engine.parts import Part, Parts, Stats, total
 from curation_assets.engine.runs import (
     Chunks,
     Keys,
@@ -37,6 +38,7 @@ from curation_assets.engine.runs import (
 from curation_assets.resources import locations
 from curation_assets.resources.hashing import bytes_digest, digest
 from curation_assets.resources.locations import Location
+from curation_assets.resources.records import encode
 from curation_assets.resources.store import Store
 from curation_assets.resources.workers import Workers
 
@@ -194,6 +196,18 @@ def map_beside(
     return [result for some in results for result in some]
 
 
+def parts_beside(
+    job: Job,
+    name: str,
+    function: Callable[[Any, pl.DataFrame], Mapping[str, Part]],
+    tasks: Sequence[Any],
+    beside: Shuffled,
+) -> Parts:
+    """`map_beside` for tasks that give named parts, which the coordinator then holds only in their compact form."""
+    encoded = map_beside(job, name, partial(_encoded, function), tasks, beside)
+    return Parts.from_rows(pair for some in encoded for pair in orjson.loads(some).items())
+
+
 def in_one_task_if_small(job: Job, parts: int, build: Callable[[Job], Result]) -> Result:
     """`build(job)`. For a single part, one worker does all its steps, with no round trips and no files in the store."""
     if parts > 1:
@@ -229,7 +243,7 @@ def is_repeated(hashes: pl.Series) -> pl.Series:
     return hashes.is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).set_sorted().unique().implode())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class _Group:
     """Tasks that one worker does in a row, so that they share files and requests. It yields their arguments."""
 
@@ -265,6 +279,10 @@ def _in_groups(
 def _call_each(store: Store, function: Callable[..., Result], group: _Group) -> list[Result]:
     with store.packing() if len(group.tasks) > 1 else nullcontext():
         return [function(*arguments) for arguments in group]
+
+
+def _encoded(function: Callable[..., Mapping[str, Part]], *arguments: Any) -> bytes:
+    return encode({name: part.row() for name, part in function(*arguments).items()})
 
 
 class _LocalJob(Job):

@@ -20,7 +20,7 @@ Flags = NDArray[np.bool_]
 JACCARD, SAMPLED, COSINE = range(3)
 """The measures of similarity. With SAMPLED the index holds only a sample of each set. With COSINE each signature is
 followed by an int8 vector, and then by a byte that tells whether the vector covers only the start of its text."""
-MIN_SHARED_WORDS = 0.3
+MIN_JACCARD = 0.3
 """Where a vector covers only a start, the sets must have this Jaccard similarity too."""
 
 
@@ -204,7 +204,7 @@ def _similarity(
     if comparison.measure == JACCARD:
         return jaccard
     one, two = queries.signatures[queries.rows[this]], indexed.signatures[indexed.rows[other]]
-    if (one[-1] or two[-1]) and jaccard < MIN_SHARED_WORDS:
+    if (one[-1] or two[-1]) and jaccard < MIN_JACCARD:
         return 0.0
     return _cosine(one[comparison.signature_bytes : -1], two[comparison.signature_bytes : -1])
 

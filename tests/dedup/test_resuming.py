@@ -11,7 +11,9 @@ class Killed(BaseException):
     pass
 
 
-@pytest.mark.parametrize("asset", ["web/duplicate_clusters", "web/repeated_passages", "validation"])
+@pytest.mark.parametrize(
+    "asset", ["web/duplicate_clusters", "validation", pytest.param("web/repeated_passages", marks=pytest.mark.slow)]
+)
 def test_a_kill_loses_no_finished_task(make_bench, texts, small_partitions, monkeypatch, asset):
     bases = [texts.text(70) for _ in range(15)]
     files = [[f"{texts.choice(bases)}\n{texts.text(texts.randrange(12))}" for _ in range(12)] for _ in range(5)]

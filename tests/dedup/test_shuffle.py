@@ -57,6 +57,7 @@ def test_a_key_of_several_columns(job, small_partitions):
     assert pl.concat(partition.read().sort(pl.all()) for partition in partitions).equals(table.sort(pl.all()))
 
 
+@pytest.mark.parametrize("job", ["folder"], indirect=True)
 def test_rows_get_back_to_their_task_through_few_files(job, monkeypatch):
     def produce(task):
         yield rows_of([task * 7 % 500] * 2)

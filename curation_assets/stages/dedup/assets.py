@@ -107,7 +107,7 @@ def drop_semantic_duplicates(flow: Flow, dedup: Dedup) -> None:
     flow.gather(
         semantic_duplicates,
         arguments,
-        version=1,
+        version=2,
         schema=SEMANTIC_SIGNALS,
         partitioned=dedup.scope == "snapshot",
         shown={"dedup": dedup.model_dump(include={"semantic", "scope", "against"})},

@@ -27,7 +27,7 @@ GIANT = 100
 CHECKS = {"no_giant_cluster": "No cluster of duplicates holds a large share of the documents."}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class _ShingleSets:
     part: NumberedBatch
     shingling: Shingling
@@ -85,8 +85,7 @@ def _clusters(
 
     largest, limit = counts["largest_cluster"], max(GIANT, max_cluster_share * counts["documents"])
     check = Check(largest <= limit, f"the largest cluster holds {largest:,} of {counts['documents']:,} documents")
-    named = {batch.part: part for batch, part in zip(documents, signals, strict=True)}
-    return Output(named, stats=stats | counts, checks={"no_giant_cluster": check})
+    return Output(signals, stats=stats | counts, checks={"no_giant_cluster": check})
 
 
 def _require_field(documents: Sequence[Batch], name: str | None, key: str) -> None:

@@ -7,8 +7,8 @@ import polars as pl
 
 from curation_assets.engine.job import Job
 from curation_assets.engine.lsh import LINKS, PARTS, part_of
-from curation_assets.engine.parts import Part, Stats, total
-from curation_assets.engine.shuffle import Shuffled, map_beside, no_rows, shuffle
+from curation_assets.engine.parts import Part, Parts, Stats, total
+from curation_assets.engine.shuffle import Shuffled, no_rows, parts_beside, shuffle
 from curation_assets.resources.store import Store
 from curation_assets.stages.dedup.earlier import EarlierPart
 from curation_assets.stages.dedup.scope import NumberedBatch
@@ -17,7 +17,7 @@ KINDS = ("url", "field", "repository", "exact", "near")
 SIGNALS = {"duplicate_kind": pl.String, "duplicate_of": pl.Int64, "similarity": pl.Float32, "cluster_size": pl.UInt32}
 
 
-def write_signals(job: Job, parts: Sequence[NumberedBatch], layers: Sequence[Shuffled]) -> tuple[list[Part], Stats]:
+def write_signals(job: Job, parts: Sequence[NumberedBatch], layers: Sequence[Shuffled]) -> tuple[Parts, Stats]:
     """The signals of the droppable parts, and counts. `layers` are the links of each layer, in order."""
     links = no_rows(job, LINKS)
     for number, layer in enumerate(layers):
@@ -26,12 +26,9 @@ def write_signals(job: Job, parts: Sequence[NumberedBatch], layers: Sequence[Shu
     members = shuffle(job, "clusters", _members, links.partitions(), {**LINKS, "cluster_size": pl.UInt32})
     names = [part.batch.source if isinstance(part.batch, EarlierPart) else None for part in parts]
     write = partial(_signals, job.store, pl.Series(names, dtype=pl.String) if any(names) else None)
-    results = list(filter(None, map_beside(job, "signals", write, parts, members)))
-    none = dict.fromkeys(["documents", *(f"{kind}_duplicates" for kind in KINDS)], 0)
-    largest = max((size for _, size in results), default=0)
-    return [part for part, _ in results], total([none, *(part.stats for part, _ in results)]) | {
-        "largest_cluster": largest
-    }
+    signals = parts_beside(job, "signals", write, parts, members)
+    counts = total([dict.fromkeys(["documents", *(f"{kind}_duplicates" for kind in KINDS)], 0), signals.total()])
+    return signals, counts | {"largest_cluster": max(map(int, members.stats), default=min(counts["documents"], 1))}
 
 
 def _follow(partition: Shuffled) -> pl.DataFrame:
@@ -50,19 +47,19 @@ def _follow(partition: Shuffled) -> pl.DataFrame:
     ).with_columns(part_of("original"))
 
 
-def _members(partition: Shuffled) -> Iterator[pl.DataFrame]:
+def _members(partition: Shuffled) -> Iterator[pl.DataFrame | Stats]:
     """A row for each duplicate and each survivor that has any, with the size of their cluster."""
     links = partition.read().with_columns(cluster_size=pl.len().over("original") + 1)
     yield links.with_columns(part_of("document"))
     yield links.unique("original").with_columns(document="original", original_key=None, similarity=None, kind=None)
+    # Counts are added up, so the largest size is passed on as a count's name.
+    yield {str(links["cluster_size"].to_numpy().max(initial=1)): 1}
 
 
-def _signals(
-    store: Store, earlier: pl.Series | None, part: NumberedBatch, members: pl.DataFrame
-) -> tuple[Part, int] | None:
-    """A part's signals and its largest cluster. `earlier` names, for each part, the earlier corpus that it is of."""
+def _signals(store: Store, earlier: pl.Series | None, part: NumberedBatch, members: pl.DataFrame) -> dict[str, Part]:
+    """`earlier` names, for each part, the earlier corpus that it is of."""
     if not part.droppable:
-        return None
+        return {}
     linked = part.read().join(members, "document", how="left")
     signals = linked.select(
         "key",
@@ -76,4 +73,4 @@ def _signals(
         signals = signals.with_columns(duplicate_of=pl.when(names.is_null()).then("duplicate_of"), duplicate_in=names)
     kinds = signals["duplicate_kind"].drop_nulls().value_counts().sort("duplicate_kind").rows()
     counts = {"documents": len(signals), **{f"{kind}_duplicates": count for kind, count in kinds}}
-    return Part.of(store, signals, counts), int(signals["cluster_size"].to_numpy().max(initial=0))
+    return {part.name: Part.of(store, signals, counts)}

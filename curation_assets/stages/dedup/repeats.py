@@ -12,7 +12,7 @@ from curation_assets.engine.artifact import Output
 from curation_assets.engine.job import Job
 from curation_assets.engine.lsh import DROPPABLE, PARTS
 from curation_assets.engine.measuring import edited
-from curation_assets.engine.parts import Part, total
+from curation_assets.engine.parts import Part
 from curation_assets.engine.selection import Batch
 from curation_assets.engine.shuffle import (
     Shuffled,
@@ -20,7 +20,7 @@ from curation_assets.engine.shuffle import (
     groups,
     in_one_task_if_small,
     is_repeated,
-    map_beside,
+    parts_beside,
     shuffle,
 )
 from curation_assets.resources import locations
@@ -68,9 +68,8 @@ def _cut_repeats(documents: list[Batch], against: Against, repeats: Repeats, job
     frequent = shuffle(job, f"{step}-frequent", partial(_frequent, repeats), counts.partitions(), _FREQUENT)
     counts.delete()
     cut = partial(_cut, job.store, saved, repeats)
-    edits = list(filter(None, map_beside(job, f"{step}-cuts", cut, parts, frequent)))
-    named = {batch.part: part for batch, part in zip(documents, edits, strict=True)}
-    return Output(named, stats=total(part.stats for part in edits))
+    edits = parts_beside(job, f"{step}-cuts", cut, parts, frequent)
+    return Output(edits, stats=edits.total())
 
 
 def _texts(part: NumberedBatch) -> pl.DataFrame:
@@ -111,9 +110,11 @@ def _frequent(repeats: Repeats, partition: Shuffled) -> pl.DataFrame:
     return verdicts.filter(np.repeat(frequent, sizes) & (ids >= DROPPABLE))
 
 
-def _cut(store: Store, saved: Location, repeats: Repeats, part: NumberedBatch, frequent: pl.DataFrame) -> Part | None:
+def _cut(
+    store: Store, saved: Location, repeats: Repeats, part: NumberedBatch, frequent: pl.DataFrame
+) -> dict[str, Part]:
     if not part.droppable:
-        return None
+        return {}
     if frequent.is_empty() and not repeats.within_documents:
         documents = part.batch.read([]).with_columns(text=pl.lit(None, pl.String))
         cuts = pl.DataFrame(schema=dict.fromkeys(["row", "start", "end"], pl.UInt32))
@@ -131,4 +132,5 @@ def _cut(store: Store, saved: Location, repeats: Repeats, part: NumberedBatch, f
     share = pl.Series(repeats.signal, removed / documents["text"].str.len_bytes().fill_null(0).clip(1).to_numpy())
     edits = edited(repeats.text, documents["text"], edit_column(len(documents), rows, starts, ends))
     table = documents.select("key").hstack(edits).with_columns(share.cast(pl.Float32))
-    return Part.of(store, table, {"edited": int((removed > 0).sum()), "bytes_cut": int(removed.sum())})
+    counts = {"edited": int((removed > 0).sum()), "bytes_cut": int(removed.sum())}
+    return {part.name: Part.of(store, table, counts)}

@@ -10,7 +10,6 @@ from curation_assets.engine.job import Job
 from curation_assets.engine.lsh import document_ids
 from curation_assets.engine.selection import Batch
 from curation_assets.stages.dedup.earlier import Earlier, EarlierPart
-from curation_assets.text.near_copies import Numbers
 
 ORDER = ("file", "record")
 """The columns by which a snapshot's documents are visited. Unlike its parts, no third file can change them."""
@@ -18,7 +17,7 @@ ORDER = ("file", "record")
 Against = Sequence[Sequence[Batch] | Earlier]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class NumberedBatch:
     """The documents of one part. In order of key they lie file by file, and each file's are numbered without a gap."""
 
@@ -28,12 +27,18 @@ class NumberedBatch:
     """The place of their source and snapshot in the order."""
     droppable: bool
     """False for the documents of `against`."""
-    firsts: Numbers
-    sizes: Numbers
+    files: bytes
+    """The first number and the count of each file's documents, as 64-bit integers. Arrays would take more memory."""
+
+    @property
+    def name(self) -> str:
+        assert isinstance(self.batch, Batch)
+        return self.batch.part
 
     def read(self, *columns: str) -> pl.DataFrame:
         """In order of key, with each document's id as `document`."""
-        numbers = np.arange(self.sizes.sum()) + np.repeat(self.firsts - np.cumsum(self.sizes) + self.sizes, self.sizes)
+        firsts, sizes = np.frombuffer(self.files, np.int64).reshape(-1, 2).T
+        numbers = np.arange(sizes.sum()) + np.repeat(firsts - np.cumsum(sizes) + sizes, sizes)
         return self.batch.read(columns).with_columns(document=document_ids(numbers, self.index, self.droppable))
 
     def survivors(self, links: pl.DataFrame, *columns: str) -> pl.DataFrame:
@@ -63,9 +68,10 @@ def number_documents(job: Job, against: Against, documents: Sequence[Batch]) -> 
     sizes = files["size"].to_numpy()
     firsts = np.empty_like(sizes)
     firsts[order] = np.cumsum(sizes[order]) - sizes[order]
+    spans = np.column_stack([firsts, sizes])
     first_own, ends = len(batches) - len(documents), np.cumsum(counts).tolist()
     return [
-        NumberedBatch(batch, index, tier, index >= first_own, firsts[end - count : end], sizes[end - count : end])
+        NumberedBatch(batch, index, tier, index >= first_own, spans[end - count : end].tobytes())
         for index, (batch, tier, count, end) in enumerate(zip(batches, tiers, counts, ends, strict=True))
     ]
 

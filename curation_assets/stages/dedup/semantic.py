@@ -14,19 +14,18 @@ from numpy.typing import NDArray
 from curation_assets.engine.artifact import Output
 from curation_assets.engine.job import Job
 from curation_assets.engine.lsh import Lsh, byte_agreement, find_near_copies
-from curation_assets.engine.parts import Part, total
+from curation_assets.engine.parts import Part
 from curation_assets.engine.sampling import draws
 from curation_assets.engine.selection import Batch
-from curation_assets.engine.shuffle import map_beside
+from curation_assets.engine.shuffle import parts_beside
 from curation_assets.models.embeddings import COLUMN, vectors
 from curation_assets.resources.store import Store
 from curation_assets.stages.dedup.scope import Against, NumberedBatch, number_documents
 from curation_assets.stages.dedup.settings import Semantic
 from curation_assets.text.bands import choose_bands
 from curation_assets.text.buffers import lists
-from curation_assets.text.minhash import as_column
+from curation_assets.text.minhash import Shingling, as_column, shingles
 from curation_assets.text.near_copies import COSINE
-from curation_assets.text.words import split_words
 
 SEMANTIC_SIGNALS = {"semantic_duplicate_of": pl.Int64, "semantic_similarity": pl.Float32}
 
@@ -45,10 +44,11 @@ class _Meanings:
         return self._signed(self.part.read(COLUMN, "text_bytes"))
 
     def contents(self, ids: pl.Series) -> pl.DataFrame:
-        """The members are the words of the second half, which keep apart long texts that only open alike."""
+        """The members are the word pairs of the second half, which keep apart long texts that only open alike."""
         documents = self.part.pick(ids, COLUMN, "text_bytes", "text")
-        words = split_words(documents.select(pl.col("text").str.slice(pl.col("text").str.len_chars() // 2))["text"])
-        return self._signed(documents).with_columns(members=lists(pl.Series(words.hashes), words.offsets))
+        halves = documents.select(pl.col("text").str.slice(pl.col("text").str.len_chars() // 2))
+        members, offsets = shingles(halves["text"], Shingling(2))
+        return self._signed(documents).with_columns(members=lists(pl.Series(members), offsets))
 
     def _signed(self, documents: pl.DataFrame) -> pl.DataFrame:
         signatures = [pl.Series(dtype=pl.Binary)]
@@ -76,14 +76,13 @@ def semantic_duplicates(
     bands = choose_bands(byte_agreement(settings.threshold), _SIGNATURE_BYTES)
     lsh = Lsh(settings.threshold, _SIGNATURE_BYTES, 1, *bands, settings.max_comparisons, measure=COSINE)
     links = find_near_copies(job, "semantic", [_Meanings(part, max_tokens) for part in parts], lsh)
-    signals = list(filter(None, map_beside(job, "signals", partial(_signals, job.store), parts, links)))
-    named = {batch.part: part for batch, part in zip(documents, signals, strict=True)}
-    return Output(named, stats=links.stats | total(part.stats for part in signals))
+    signals = parts_beside(job, "signals", partial(_signals, job.store), parts, links)
+    return Output(signals, stats=links.stats | signals.total())
 
 
-def _signals(store: Store, part: NumberedBatch, links: pl.DataFrame) -> Part | None:
+def _signals(store: Store, part: NumberedBatch, links: pl.DataFrame) -> dict[str, Part]:
     if not part.droppable:
-        return None
+        return {}
     found = part.read().join(links, "document")
     signals = found.select("key", semantic_duplicate_of="original_key", semantic_similarity="similarity")
-    return Part.of(store, signals, {"semantic_duplicates": len(signals)})
+    return {part.name: Part.of(store, signals, {"semantic_duplicates": len(signals)})}

@@ -13,10 +13,10 @@ from curation_assets.engine.flow import Flow
 from curation_assets.engine.graph import Graph
 from curation_assets.engine.job import Job
 from curation_assets.engine.lsh import DROPPABLE, LINKS, Lsh, document_ids, find_near_copies
-from curation_assets.engine.parts import Part, total
+from curation_assets.engine.parts import Part, Parts
 from curation_assets.engine.sampling import draws, in_share, text_draws
 from curation_assets.engine.selection import Batch
-from curation_assets.engine.shuffle import in_one_task_if_small, map_beside, shuffle
+from curation_assets.engine.shuffle import in_one_task_if_small, parts_beside, shuffle
 from curation_assets.engine.stages import Stage, source_stage
 from curation_assets.recipe.mixture import Validation
 from curation_assets.recipe.training import Training
@@ -64,7 +64,7 @@ def sign_for_validation(flow: Flow) -> None:
         flow.measure(validation_signatures, version=1, schema=_MEASURED, columns=columns)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class _SplitPart:
     batch: Batch
     index: int
@@ -98,18 +98,17 @@ def validation(job: Job, documents: list[list[Batch]], settings: Validation, fam
     """The documents held out of each source, and their near-duplicates in all sources, which are not trained on."""
     batches = [batch for source in documents for batch in source if batch.rows]
     parts = in_one_task_if_small(job, len(batches), partial(_split, batches, settings, families))
-    stats = total(part.stats for part in parts)
+    stats = parts.total()
     lacking = [source for source, counts in stats.items() if _share(settings, source) and not counts["held_out"]]
     message = f"too few documents to hold any out of {', '.join(lacking)}" if lacking else "each source has a split"
-    named = {batch.name: part for batch, part in zip(batches, parts, strict=True)}
-    return Output(named, stats={"sources": stats}, checks={"has_splits": Check(not lacking, message)})
+    return Output(parts, stats={"sources": stats}, checks={"has_splits": Check(not lacking, message)})
 
 
 def _share(settings: Validation, source: str) -> float:
     return settings.share.get(source, 0) if isinstance(settings.share, dict) else settings.share
 
 
-def _split(batches: list[Batch], settings: Validation, families: list[list[str]], job: Job) -> list[Part]:
+def _split(batches: list[Batch], settings: Validation, families: list[list[str]], job: Job) -> Parts:
     firsts = [0, *accumulate(batch.rows for batch in batches)]
     parts = [_SplitPart(batch, n, firsts[n], _share(settings, batch.source)) for n, batch in enumerate(batches)]
     # The margin takes recall at the threshold from 99% to 99.9%.
@@ -119,7 +118,7 @@ def _split(batches: list[Batch], settings: Validation, families: list[list[str]]
     if families:
         related = shuffle(job, "forms", partial(_forms, families), parts, FORMS, beside=links)
         links += shuffle(job, "withheld-forms", withheld_forms, related.partitions(), LINKS)
-    return map_beside(job, "withheld", _withheld, parts, links)
+    return parts_beside(job, "withheld", _withheld, parts, links)
 
 
 def _forms(families: list[list[str]], part: _SplitPart, links: pl.DataFrame) -> list[pl.DataFrame]:
@@ -127,11 +126,11 @@ def _forms(families: list[list[str]], part: _SplitPart, links: pl.DataFrame) -> 
     return [forms(family, part.batch.source, part.read(), part.withheld(links)) for family in own]
 
 
-def _withheld(part: _SplitPart, links: pl.DataFrame) -> Part:
+def _withheld(part: _SplitPart, links: pl.DataFrame) -> dict[str, Part]:
     rows = part.withheld(links)
     held = rows["near_duplicate_of"].null_count()
     counts = {part.batch.source: {"held_out": held, "near_duplicates": len(rows) - held}}
-    return Part.of(part.batch.store, rows, counts)
+    return {part.batch.name: Part.of(part.batch.store, rows, counts)}
 
 
 def add_validation(graph: Graph, settings: Validation) -> Asset:
