@@ -9,7 +9,7 @@ import click
 
 from curation_assets.cli.mix_search import search_command
 from curation_assets.cli.options import json_option, recipe_option
-from curation_assets.cli.output import echo, print_json, print_table
+from curation_assets.cli.output import counted, echo, print_json, print_table
 from curation_assets.resources.errors import RecipeError
 
 if TYPE_CHECKING:
@@ -129,6 +129,7 @@ def _mixture(written: "Mixture | None", flags: dict[str, Any]) -> "Mixture":
 def _print_phase(pools: list["Pool"]) -> None:
     from curation_assets.recipe.amounts import amount
 
+    listed = [pool for pool in pools if pool.weight or "/" not in pool.name]
     rows = [
         [
             f"  {pool.name}",
@@ -140,7 +141,7 @@ def _print_phase(pools: list["Pool"]) -> None:
             f"{pool.peak_epochs:.2f}",
             amount(pool.effective_tokens),
         ]
-        for pool in pools
+        for pool in listed
     ]
     size, drawn, effective = (
         amount(sum(getattr(pool, name) for pool in pools)) for name in ("pool_tokens", "tokens", "effective_tokens")
@@ -150,9 +151,11 @@ def _print_phase(pools: list["Pool"]) -> None:
     header, *rows = ([name, *(cell.rjust(9) for cell in cells)] for name, *cells in lines)
     if any(pool.curve for pool in pools):
         header.append("worst to best")
-        for row, curve in zip(rows, [*(pool.curve for pool in pools), ()], strict=True):
+        for row, curve in zip(rows, [*(pool.curve for pool in listed), ()], strict=True):
             row.append(_sparkline(curve))
     print_table(header, rows)
+    if len(listed) < len(pools):
+        echo(f"  Not listed: {counted(len(pools) - len(listed), 'pool')} with no weight.")
     echo()
 
 

@@ -44,9 +44,9 @@ class QualityCurve(Settings):
     """By default, true only for a signal whose name ends in `_rank` or holds `perplexity`."""
     drop: Annotated[float, Field(ge=0, le=0.95, multiple_of=0.05)] = 0.4
     """The share of each pool's tokens, from the worst up, that is never drawn. The default is Olmo 3's."""
-    steepness: Annotated[float, Field(ge=0, le=10)] = 1
+    steepness: Annotated[float, Field(ge=0, le=10)] = 1.0
     """How fast copies rise with rank. With 0, all that is not dropped is drawn alike."""
-    max_copies: Annotated[float, Field(ge=1)] = 7
+    max_copies: Annotated[float, Field(ge=1)] = 7.0
     """The curve is flattened until its top is under this (Olmo 3's limit), and under `max_epochs`."""
     sources: tuple[Name, ...] = ()
     """The sources that follow the curve. By default, all in which the signal has values."""

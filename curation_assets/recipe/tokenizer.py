@@ -26,7 +26,7 @@ class TrainedTokenizer(Settings):
 
     vocabulary: Annotated[Amount, Field(ge=512, le=2**20)] = 32_768
     """The number of tokens, special ones included. The default is Mistral's."""
-    sample_mb: Annotated[float, Field(gt=0, le=4000)] = 200
+    sample_mb: Annotated[float, Field(gt=0, le=4000)] = 200.0
     """The text to train on. One worker counts its words, in about ten times as much memory."""
     special_tokens: tuple[Annotated[str, Field(min_length=2)], ...] = ()
     """Further special tokens, beside those for the ends of a text, fill-in-the-middle and joined files."""

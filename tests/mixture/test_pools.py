@@ -106,6 +106,21 @@ def test_480_pools_keep_their_shares_and_are_ranked_apart():
     assert copies[:3].max() == 0 and copies[3:].is_sorted() and copies[-1] > 2.5
 
 
+@pytest.mark.parametrize("share", [0.1, 0.5, 2.4])
+def test_tiers_of_one_or_two_documents_still_meet_the_budget(share):
+    random = np.random.default_rng(0)
+    documents = pl.DataFrame(
+        {"key": range(3000), "score": random.random(3000), "tokens": random.integers(100, 900, 3000)}
+    )
+    documents = documents.with_columns(source=pl.lit("web"), topic=pl.col("key") % 100)
+    budget = int(share * documents["tokens"].sum())
+    draws = draw_documents(
+        documents, Mixture(tokens=budget, pools={"web": "topic"}, quality_curve="score", redistribute=True)
+    )
+    assert draws["tokens"].sum() == pytest.approx(budget, rel=0.03)
+    assert draws["key"].value_counts()["count"].max() <= 4
+
+
 @pytest.mark.parametrize(("signal", "kept"), [("quality_rank", 0), ("key", 9), ("wiki_perplexity", 0)])
 def test_ranks_and_perplexities_are_better_when_lower(signal, kept):
     documents = pl.DataFrame({"key": range(10), "source": "web", "tokens": 10})

@@ -138,4 +138,4 @@ def _curves(supply: Supply, epochs: Floats) -> list[tuple[float | None, ...]]:
     copies = ratio(drawn, held).round(4).astype(object)
     copies[held == 0] = None
     steps = copies.reshape(-1, TIERS).tolist()
-    return [tuple(own) if own.count(None) < TIERS else () for own in steps]
+    return [tuple(own) if any(own) else () for own in steps]

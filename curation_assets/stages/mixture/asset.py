@@ -55,7 +55,8 @@ def mixture(
     reader, sizes = census_of(job.resumable, CellReader.of(documents, CellRules.of(settings)), corpus, counted)
     cells = cells_of(sizes, settings, synthetic)
     allocation = allocate(settings, cells)
-    index, turns = cell_index(sizes, cells), Turns.of(allocation, cells, settings.seed)
+    index = cell_index(sizes, cells)
+    turns = Turns.of(allocation, cells, index, settings.seed)
 
     # Held-out documents travel as one more loop. Their groups among the draws follow those of the pools.
     splits = {source: len(allocation.pools) + i for i, source in enumerate(documents)}
@@ -86,7 +87,9 @@ def _candidates(
         if part.held_out:
             split = part.batch.read(["tokens"], part.withheld().filter(pl.col("near_duplicate_of").is_null())["key"])
             split = split.with_columns(group=last_loop, rank=draws(split["key"]), unit="key", part=part.number)
-            found.append(split.with_columns(cell=splits[part.batch.source]).select(*CANDIDATES).cast(CANDIDATES))
+            found.append(
+                split.with_columns(cell=splits[part.batch.source], length="tokens").select(*CANDIDATES).cast(CANDIDATES)
+            )
     return pl.concat(found)
 
 
