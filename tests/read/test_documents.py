@@ -395,3 +395,14 @@ READERS.add("frail", Reader(read, ("frail",)))
     ):
         bench.run("documents", workers=workers)
     assert bench.verdicts() == [None, "extract:extractor_crashed", None]
+
+
+def test_declared_page_types_are_stored(bench, crawl):
+    declared = b'<head><meta property="og:type" content="article"></head><body>'
+    bench.write("in/a.html", crawl.html("ants").replace(b"<body>", declared))
+    bench.write("in/b.html", crawl.html("bees").replace(b"article>", b"div>"))
+    bench.write("in/c.txt", "No page")
+    artifact = built(source(bench).run())
+    table, _ = parts.read_part(artifact.store, *artifact.parts.values())
+    article, plain, text = table.sort("file")["page_types"].to_list()
+    assert "og:article" in article and plain == [] and text is None

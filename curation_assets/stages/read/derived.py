@@ -51,7 +51,7 @@ def derive_documents(flow: Flow, source: Reading) -> None:
         {"documents": replace(parent.select(dropped=True), aligned=True), "erasure": erasure},
         snapshots=snapshots,
         columns=list(EXTRA_COLUMNS),
-        version=1,
+        version=2,
         shown={"from": parent.source},
     )
 

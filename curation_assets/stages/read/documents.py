@@ -93,7 +93,7 @@ def read_source(flow: Flow) -> None:
         **({"erased": erasure.name[:8]} if erasure.name else {}),
     }
     flow.read(
-        documents, arguments, snapshots=list(inputs), columns=list(EXTRA_COLUMNS), version=3, shown=shown, checks=CHECKS
+        documents, arguments, snapshots=list(inputs), columns=list(EXTRA_COLUMNS), version=4, shown=shown, checks=CHECKS
     )
 
 

@@ -26,6 +26,7 @@ EXTRA_COLUMNS: dict[str, Any] = {
     "robots": pl.List(pl.String),
     "tdm_reservation": pl.String,
     "licence_links": pl.List(pl.String),
+    "page_types": pl.List(pl.String),
 }
 _SCHEMA = {
     "key": pl.Int64,
@@ -53,6 +54,8 @@ class Stored(NamedTuple):
     robots: list[str] | None = None
     tdm_reservation: str | None = None
     licence_links: list[str] | None = None
+    page_types: list[str] | None = None
+    """It is empty for a page that declares no type, and null for a document that is no page."""
 
 
 def part_prefix(source: str, snapshot: str, label: str) -> str:

@@ -171,6 +171,7 @@ class PieceReader:
             robots=[*declared.robots, *map(str.lower, page.x_robots_tag or ())] or None,
             tdm_reservation="1" if "1" in reservations else next(iter(reservations), None),
             licence_links=list(declared.licence_links) or None,
+            page_types=None if declared.page_types is None else list(declared.page_types),
         )
 
     def _judge_file(self) -> None:
