@@ -68,7 +68,9 @@ def bucket(megabytes=256):
             server.put(f"in/{file.name}", file.read_bytes())
         run = Trial("bucket", f"{server.url}/in/*.jsonl", {}, store=f"{server.url}/store").run()
         each = {method: round(count * 1000 / int(megabytes)) for method, count in server.requests.most_common()}
-        show(f"{megabytes} MB in {run.seconds:.0f} s: requests a gigabyte", f"{sum(each.values()):,} {json.dumps(each)}")
+        show(
+            f"{megabytes} MB in {run.seconds:.0f} s: requests a gigabyte", f"{sum(each.values()):,} {json.dumps(each)}"
+        )
 
 
 def own_code():
@@ -99,7 +101,9 @@ def join_and_cap():
         for file in range(10 * millions):
             n = pl.int_range(file * 100_000, (file + 1) * 100_000)
             site = pl.when(n % 10 > 0).then(n // 1000).otherwise(-1)
-            rows = pl.select(id=pl.format("d{}", n), url=pl.format("https://s{}.com/{}", site, n), text=pl.format("text {}", n))
+            rows = pl.select(
+                id=pl.format("d{}", n), url=pl.format("https://s{}.com/{}", site, n), text=pl.format("text {}", n)
+            )
             rows.write_ndjson(trial.folder / f"in/{file}.jsonl")
         n = pl.int_range(millions * 10**6)
         pl.select(id=pl.format("d{}", n), score=n.hash() % 1000 / 1000).write_parquet(trial.folder / "t.parquet")

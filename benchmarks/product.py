@@ -162,9 +162,7 @@ def planning():
 
 
 if __name__ == "__main__":
-    suites = {
-        suite.__name__: suite for suite in (startup, peer, shapes, launched, gigabyte, scale, planning)
-    }
+    suites = {suite.__name__: suite for suite in (startup, peer, shapes, launched, gigabyte, scale, planning)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(suites))
     parser.add_argument("--peer", metavar="PYTHON")

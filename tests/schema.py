@@ -1,5 +1,6 @@
 """Every key of the recipe, with values to try. It is read off the schema, so a new setting is tested unasked."""
 
+import fasttext
 from typing import Literal, NamedTuple, get_args, get_origin
 
 from curation_assets.recipe.reference import blocks_in
@@ -7,7 +8,9 @@ from curation_assets.recipe.schema import recipe_model
 from tests.embedding_model import write_embedding_model
 from tests.prose import prose
 
-QUESTION = "If a train leaves the northern depot at nine and covers forty miles each hour, when does it reach the coast?"
+QUESTION = (
+    "If a train leaves the northern depot at nine and covers forty miles each hour, when does it reach the coast?"
+)
 ENDPOINT = {"url": "http://127.0.0.1:9/v1"}
 EXAMPLES = {"positives": "good.jsonl", "negatives": "bad.jsonl"}
 KINDS = {
@@ -28,6 +31,7 @@ CONTEXTS = {
     W + "transforms": [{W + "transforms.x": {"function": "mine.py:shout"}}, {W + "transforms.x": {"pattern": "e"}}],
     W + "signals": [SIGNAL],
     W + "join": [{W + "join.x": {"path": "scores.jsonl"}}],
+    W + "dedup.before_rules": [{W + "rules": {"min_words": 3}}],
     W + "dedup.near": [{}, {W + "dedup.near": {"bands": 3, "rows": 3}}, {W + "dedup.near": {"verify": False}}],
     W + "dedup.repositories": [{W + "dedup.repositories": {"field": "repository"} | more} for more in ({}, {"bands": 3, "rows": 3})],
     W + "dedup.semantic": [{W + "dedup.semantic": {}, "embeddings.model": "embedder"}],
@@ -37,22 +41,22 @@ CONTEXTS = {
     W + "rules.word_lists": [{W + "rules.word_lists.x": {"path": "words.txt"}}],
     W + "licences": [{W + "licences": {"allow": ["MIT"], "field": "license"}}],
     W + "urls": [{W + "urls": {"domains": ["site1.example"], "soft_words": ["site", "x"]}}],
-    W + "quality": [SIGNAL | {W + "quality": {"signal": "x", "keep_top": 0.7}}, SCORED | {W + "quality": {"classifier": "c", "min_score": 0.1}}, SIGNAL | {W + "quality": {"signal": ["x", "extracted_bytes"], "buckets": {"high": 0.5, "low": 0.5}}}, {"classifiers.c": {"kind": "perplexity", "reference": "good.jsonl"}, W + "quality": {"classifier": "c", "max_perplexity": 1e9}}],
+    W + "quality": [SIGNAL | {W + "quality": {"signal": "x", "keep_top": 0.7}}, SCORED | {"classifiers.d": {"kind": "fasttext", **EXAMPLES}, W + "quality": {"classifier": "c", "min_score": 0.1}}, SIGNAL | {W + "quality": {"signal": ["x", "extracted_bytes"], "buckets": {"high": 0.5, "low": 1}}}, {"classifiers.c": {"kind": "perplexity", "reference": "good.jsonl"}, W + "quality": {"classifier": "c", "max_perplexity": 1e9}}],
     W + "classify": [{"classifiers.c": {"kind": "fasttext", **KINDS["fasttext"][2]}}],
     W + "toxicity": [SCORED | {"classifiers.d": {"kind": "fasttext", **EXAMPLES}, W + "toxicity": {"classifier": "c"}}],
-    W + "rephrase": [{"sources.web": {"preset": "none", "rephrase": {"model": "m", "endpoint": ENDPOINT, "source": "notes"}}, "sources.notes.pii": True, "sources.other": {"from": "notes", "preset": "none"}}],
+    W + "rephrase": [{"sources.web": {"preset": "none", "rephrase": {"model": "m", "endpoint": ENDPOINT, "source": "notes"}}, "sources.other": {"from": "notes", "preset": "none"}}],
     W + "from": [{"sources.web": {"preset": "none", "from": "notes"}, "sources.other": {"from": "notes", "preset": "none"}}],
     W + "extract": [{}, {W + "extract.engine": "trafilatura"}, {W + "extract.engine": "resiliparse"}],
     W + "fill_in_middle": [{"tokenizer.name": "own", "tokenizers.own": {"vocabulary": 512}, W + "fill_in_middle": {}}],
     W + "synthetic": [{"mixture": {"tokens": 3000, "max_synthetic": 0.5}}],
     "embeddings": [{W + "dedup.semantic": {}, "embeddings.model": "embedder"}],
-    "tokenizer": [{}, {"tokenizer.name": "own", "tokenizers.own": {"vocabulary": 512}, W + "fill_in_middle": {}}],
+    "tokenizer": [{"tokenizers.own": {"vocabulary": 512}}, {"tokenizer.name": "own", "tokenizers.own": {"vocabulary": 512}, W + "fill_in_middle": {}}],
     "tokenizers": [{"tokenizer.name": "x", "tokenizers.x": {"vocabulary": 512}}],
     "mixture": [PHASES, {"mixture": {"parameters": 100}}, {"mixture": {}}, SIGNAL | PHASES | {"mixture.slices": {"long": "x > 300"}}],
     "mixture.quality_curve": [SIGNAL | PHASES | {"mixture.quality_curve": {"signal": "x", "sources": ["web"]}}],
-    "mixture.phases": [{"mixture": {"max_epochs": 99, "phases": [{"name": "one", "tokens": 2000}]}}, PHASES | {"mixture.phases": [{"name": "one", "share": 1.0}]}],
+    "mixture.phases": [{"mixture": {"max_epochs": 99, "phases": [{"name": "one", "tokens": 2000}]}, "shards": {"format": "parquet", "sequence_length": 64}}, PHASES | {"mixture.phases": [{"name": "one", "share": 0.6}, {"name": "last", "tokens": 1200}]}],
     "mixture.validation": [{"mixture.validation": {"share": 0.2}}],
-    "shards": [{"shards": {}}, {"shards": {"sequence_length": 64}}],
+    "shards": [{"shards": {}}, {"shards": {"sequence_length": 64, "format": "parquet"}}],
     "decontaminate": [{"decontaminate.benchmarks.x": {"path": "quiz.jsonl"}}],
     "decontaminate.paraphrases": [{"decontaminate.benchmarks.x": {"path": "quiz.jsonl"}, "embeddings.model": "embedder"}],
 }  # fmt: skip
@@ -69,16 +73,16 @@ TEXTS = {
     "notices": [["sea"]], "cut": [["sea"]], "cut_from_short_lines": [["sea"]], "start_after": ["sea"], "stop_at": ["sea"],
     "word_lists.x.path": ["more_words.txt"], "licences.allow": [["MIT", "Apache-2.0"]], "agents": [["Somebot"]],
     "blocklists": [["domains.txt"]], "domains": [["site2.example"]], "urls.allow": [["site1.example"]], "words": [["site1"]],
-    "soft_words": [["example", "site1"]], "substrings": [["te1"]], "classifier": ["d", ["c", "c2"], None],
-    "quality.signal": ["extracted_bytes"], "per": [["domain"]], "buckets": [{"high": 0.3, "low": 0.7}],
-    "keep_buckets": [["high"]], "classify": [["c"]], "model": ["other", "other.bin", "other_embedder"],
+    "soft_words": [["example", "site1"]], "substrings": [["te1"]], "classifier": ["d"],
+    "quality.signal": ["extracted_bytes"], "per": [["domain"]], "buckets": [{"high": 0.3, "low": 1}],
+    "keep_buckets": [["high"]], "classify": [["c"]], "model": ["other.bin"], "embeddings.model": ["other_embedder"],
     "parameters": [{"top_p": 0.5}], "source": ["other"], "where": ["id > 'a'"], "prompt": ["Say: {text}\nScore: N"],
     "web.path": ["web/{snapshot}/a.jsonl"], "from": ["other"], "snapshots": [["one"]], "web.format": ["jsonl"],
     "text_field": ["license"], "html_field": ["text"], "id_field": ["stars"], "url_field": ["id"], "engine": ["resiliparse"],
-    "file": ["other.onnx"], "embeddings.prefix": ["query: "], "tokenizer.name": ["bytes"], "end_of_text": ["<|file_sep|>"],
+    "file": ["other.onnx"], "embeddings.prefix": ["query: "], "tokenizer.name": ["bytes", "own"], "end_of_text": ["<|file_sep|>"],
     "tokenizer.fill_in_middle": [["<|fim_suffix|>", "<|fim_prefix|>", "<|fim_middle|>"]], "special_tokens": [["<|x|>"]],
     "weights": [{"web": 0.9, "notes": 0.1}], "pools": [{"web": ["stars"]}], "slices": [{"web_best": "stars > 2"}],
-    "upsample": [{"long": 2}, {"web": 2}], "quality_curve.signal": ["extracted_bytes"], "sources": [["web", "notes"]],
+    "upsample": [{"2": 3}], "quality_curve.signal": ["extracted_bytes"], "sources": [["web", "notes"]],
     "phases.0.name": ["two"], "shards.format": ["megatron", "parquet"], "benchmarks.x.path": ["good.jsonl"],
     "fields": [["question"]], "snapshot": ["two"], "positives": ["notes"], "negatives": ["notes"], "label": ["a", "b"],
     "classes": [{"a": "bad.jsonl", "b": "good.jsonl"}, {"a": "Three.", "b": "Two."}], "sample": ["notes"], "scale": [[1, 5]],
@@ -105,7 +109,7 @@ class Setting(NamedTuple):
     @property
     def contexts(self):
         if self.kind:
-            used = {"embeddings.model": "embedder"}
+            used = {"embeddings.model": "embedder", W + "rules.min_words": 3}
             return [used | {"classifiers.x": {"kind": self.kind, **keys}} for keys in KINDS[self.kind]]
         names = [name for name in CONTEXTS if f"{self.key}.".startswith(f"{name}.")]
         block = self.key.rpartition(".")[0]
@@ -165,11 +169,12 @@ def write_side_files(bench):
         "domains.txt": "site0.example\n",
         "mine.py": code,
         "plugin.py": "from curation_assets.plugins import *\nEXTRACTORS.add('mine', EXTRACTORS['blocks'])",
-        "model.bin": "not read while planning",
-        "other.bin": "nor is this",
     }  # fmt: skip
     for name, content in files.items():
         bench.write(name, content)
+    lines = bench.write("lines.txt", "__label__en the sea\n__label__de das Meer\n")
+    for name, size in ("model.bin", 2), ("other.bin", 3):
+        fasttext.train_supervised(str(lines), dim=size, thread=1, verbose=0).save_model(str(bench.path / name))
     for name, count in ("embedder", 20), ("other_embedder", 10):
         write_embedding_model(bench.path / name, [prose(n) for n in range(count)])
         bench.write(f"{name}/onnx/model_quantized.onnx", (bench.path / name / "model.onnx").read_bytes())

@@ -152,7 +152,8 @@ class OpenCorpus:
         table = table.with_columns(_text=pl.Series(self.viewer.openings(table["_row"].to_list()), dtype=pl.String))
         if not filters.unmasked:
             table = table.with_columns(mask(table[name]) for name in ("id", "url", "_text"))
-        cards = table.with_columns(pl.col("_text").str.head(_SHOWN_CHARACTERS), _span=None).to_dicts()
+        start = pl.col("_text").str.head(_SHOWN_CHARACTERS)
+        cards = table.with_columns(_text=start + pl.when(start != pl.col("_text")).then(pl.lit("…")).otherwise(pl.lit("")), _span=None).to_dicts()
         if filters.q:
             places = [self.catalogue.place(card["_part"], card["key"]) for card in cards]
             texts = self.viewer.read(places, masked=False)

@@ -1,5 +1,6 @@
 """What the report and the browser share: their style, and templates in which crawled text is always escaped."""
 
+from markupsafe import Markup
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -11,7 +12,7 @@ STYLE = TEMPLATES / "style.css"
 def templates(*folders: Path) -> Environment:
     loader = FileSystemLoader([*folders, TEMPLATES])
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters |= {"number": number, "short": _short, "percent": _percent}
+    environment.filters |= {"number": number, "short": _short, "percent": _percent, "code": _code}
     return environment
 
 
@@ -26,6 +27,12 @@ def _short(value: float) -> str:
         if abs(value) >= size:
             return f"{value / size:.3g}{suffix}" if abs(value) < 999.5 * size else f"{value / size:,.0f}{suffix}"
     return number(value)
+
+
+def _code(text: str) -> Markup:
+    """Our own descriptions, which put names between backticks."""
+    pieces = (Markup("<code>{}</code>").format(piece) if n % 2 else piece for n, piece in enumerate(text.split("`")))
+    return Markup().join(pieces)
 
 
 def _percent(share: float | None) -> str:

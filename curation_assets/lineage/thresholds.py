@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 BINS = 36
+# For these, the description of the setting would not tell why a document is dropped.
+_MEANINGS = {
+    "too_short_after_edits": "An edit, such as the cutting of lines, left too few words.",
+    "other_language": "The text is in a language that the source does not keep.",
+}
 _WORDS = {"<": "under", "<=": "at most", ">": "over", ">=": "at least"}
 
 
@@ -43,7 +48,7 @@ class Histogram:
     def value(self, position: float) -> float:
         span = np.geomspace if self.is_logarithmic else np.linspace
         value = float(span(self.low, self.high, 1001)[round(position * 1000)])
-        return round(value) if self.is_whole else float(f"{value:.3g}")
+        return round(value) if self.is_whole else float(f"{value:.2g}")
 
     @property
     def tallest(self) -> int:
@@ -70,9 +75,7 @@ class RuleInUse:
 
     @property
     def meaning(self) -> str:
-        if self.rule.reason == "too_short_after_edits":
-            return "An edit, such as the cutting of lines, left too few words."
-        return meaning_of(self.key)
+        return _MEANINGS.get(self.rule.reason) or meaning_of(self.key)
 
     @cached_property
     def limit(self) -> float | None:

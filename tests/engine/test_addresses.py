@@ -1,5 +1,6 @@
 """A setting that moves no address would change the recipe, and leave the corpus as it was."""
 
+from curation_assets.engine.selection import Selection
 from importlib.util import find_spec
 
 import pytest
@@ -44,14 +45,16 @@ def addresses(tmp_path_factory):
                 for key, asset in graph.assets.items()
                 for node in graph.nodes(key)
             ],
-            [getattr(reference, "columns", None) for asset in graph.assets.values() for reference in asset.references],
+            [repr(reference) if isinstance(reference, Selection) else None for asset in graph.assets.values() for reference in asset.references],
         )
 
     return of
 
 
 def is_exempt(setting):
-    return not CHANGE_NO_OUTPUT.keys().isdisjoint(setting.key.split(".")) or setting.key.startswith(NEEDS_A_BUILT_CORPUS)
+    return not CHANGE_NO_OUTPUT.keys().isdisjoint(setting.key.split(".")) or setting.key.startswith(
+        NEEDS_A_BUILT_CORPUS
+    )
 
 
 def complaint(setting, addresses):
@@ -70,7 +73,9 @@ def complaint(setting, addresses):
 
 
 def test_every_setting_moves_some_address(addresses):
-    tried = [each for each in settings() if not is_exempt(each) and (each.kind != "transformer" or find_spec("transformers"))]
+    tried = [
+        each for each in settings() if not is_exempt(each) and (each.kind != "transformer" or find_spec("transformers"))
+    ]
     assert len(tried) > 300
     complaints = list(filter(None, (complaint(setting, addresses) for setting in tried)))
     assert not complaints, "\n".join(complaints)

@@ -34,7 +34,9 @@ def test_the_report_tells_the_corpus_and_keeps_crawled_text_as_text(bench):
     source = (bench.path / "report.html").read_text()
     page = html.fromstring(source)
     rows = [[cell.text_content().strip() for cell in row] for row in page.iter("tr")]
-    assert not page.xpath("//script | //img | //link | //b[not(parent::header or parent::span)] | //*[@onerror or @src]")
+    assert not page.xpath(
+        "//script | //img | //link | //b[not(parent::header or parent::span)] | //*[@onerror or @src]"
+    )
     assert not re.search(r"eve@mail", source)
     assert f"{SCRIPT} <EMAIL>" in page.text_content()
     drops = {drop[0][0].text.strip(): " ".join(drop.text_content().split()) for drop in page.find_class("drop")}
@@ -48,7 +50,12 @@ def test_the_report_tells_the_corpus_and_keeps_crawled_text_as_text(bench):
 
 def test_a_rule_is_told_with_its_meaning_its_counts_and_both_sides(bench):
     repeated = "\n".join([prose(1, 2), *["Click here now."] * 9])
-    texts = [prose(0), repeated, "Das ist kein Englisch, das ist Deutsch.\n" * 3, "Das ist ein ganz gewöhnlicher Satz in deutscher Sprache, und noch einer."]
+    texts = [
+        prose(0),
+        repeated,
+        "Das ist kein Englisch, das ist Deutsch.\n" * 3,
+        "Das ist ein ganz gewöhnlicher Satz in deutscher Sprache, und noch einer.",
+    ]
     bench.source(texts, rules={"max_duplicate_lines": 0.3, "min_words": 10}, language={"keep": ["en"]}).run()
     bench.cli("report", "--out", bench.path / "report.html")
     page = html.parse(bench.path / "report.html").getroot()

@@ -22,8 +22,16 @@ VIEWS = ("documents", "signals", "decisions", "corpus")
 def write(bench, min_words):
     for snapshot in "ab":
         texts = [prose(n % 9, 3 + n % 9) + " Ask ada@post.org." * (n % 4 == 0) for n in range(ord(snapshot), 110)]
-        bench.write(f"web/{snapshot}/0.jsonl", [{"id": f"{snapshot}{n}", "text": t, "n": n} for n, t in enumerate(texts)])
-    web = {"path": "web/{snapshot}/*.jsonl", "preset": "none", "rules": {"min_words": min_words}, "dedup": True, "pii": True}
+        bench.write(
+            f"web/{snapshot}/0.jsonl", [{"id": f"{snapshot}{n}", "text": t, "n": n} for n, t in enumerate(texts)]
+        )
+    web = {
+        "path": "web/{snapshot}/*.jsonl",
+        "preset": "none",
+        "rules": {"min_words": min_words},
+        "dedup": True,
+        "pii": True,
+    }
     return bench.recipe(sources={"web": web}, tokenizer="bytes", shards=True, workers=1)
 
 
@@ -66,7 +74,12 @@ def test_everything_is_still_there_and_the_recipe_gives_the_same_shards(old, cop
     assert project.explain("a3", "first")[0]["positions"]
     assert project.explain("a5", "first")[0]["text"] is None
     assert project.search(prose(3, 1), "all", version="first").count
-    for command in ("samples",), ("report", "--out", copy.path / "r.html"), ("diff", "first"), ("export", copy.path / "x"):
+    for command in (
+        ("samples",),
+        ("report", "--out", copy.path / "r.html"),
+        ("diff", "first"),
+        ("export", copy.path / "x"),
+    ):
         assert copy.cli(*command).exit_code == 0, command
     with open_instance(project.store) as instance:
         assert [run.is_success for run in instance.get_runs()] == [True, True]
