@@ -1,4 +1,7 @@
-"""Benchmark items planted in web text: how many are caught, what else is dropped, and how fast the scan is."""
+"""Benchmark items planted in web text: how many are caught, what else is dropped, and how fast the scan is.
+
+Name any of `copies`, `paraphrases` (which needs the extra `embeddings`) and `large`; by default all three run.
+"""
 
 import csv
 import html
@@ -6,6 +9,8 @@ import json
 import os
 import random
 import re
+import subprocess
+import sys
 import tempfile
 import textwrap
 import time
@@ -99,10 +104,69 @@ def speed(folder, web):
     print_table(["benchmarks", "documents edited", "MB/s a core"], rows)
 
 
+def reworded(web):
+    """Each rewording between two sentences of a paragraph. The settings were chosen on the even ones alone."""
+    generator = random.Random(1)
+    for number, (name, text) in enumerate(pl.read_parquet(DATA / "rephrased/questions.parquet").rows()):
+        ends = []
+        while not ends:
+            page = generator.choice(web)[:4000]
+            ends = [found.end() for found in re.finditer(r"[a-z][.!?] (?=[A-Z])", page)]
+        at = generator.choice(ends)
+        yield {"text": f"{page[:at]}{text} {page[at:]}", "kind": f"{name}, reworded, {'odd' if number % 2 else 'even'}"}
+
+
+def paraphrases(folder, web):
+    pl.DataFrame(reworded(web)).write_ndjson(folder / "reworded.jsonl")
+    sources = {"reworded": folder / "reworded.jsonl", "web": folder / "web.jsonl"}
+    sources |= {name: DATA / f"text/{name}.jsonl.gz" for name in ("math_gsm8k_train", "wiki_en")}
+    built = project(folder, sources, paraphrases=True)
+    built.run(workers=0)
+    rows = built.sql("""
+        SELECT coalesce(kind, d.source) AS name, count(*), count_if(paraphrase_similarity >= 0.83)::INT,
+            count_if(NOT kept)::INT
+        FROM decisions d JOIN documents USING (key) JOIN signals USING (key) GROUP BY 1 ORDER BY name""").rows()
+    print_table(
+        ["text", "documents", "paraphrases", "dropped in all", ""], [(*row, f"{row[3] / row[1]:.2%}") for row in rows]
+    )
+
+    size, rows = sum(len(text.encode()) for text in web) / 1e6, []
+    for names in ["gsm8k"], ["gsm8k", "mmlu"], list(BENCHMARKS):
+        benchmarks = {name: BENCHMARKS[name] for name in names}
+        built = project(folder, {"web": folder / "web.jsonl"}, paraphrases=True, benchmarks=benchmarks)
+        built.run(workers=0)
+        started = time.process_time()
+        built.run(["paraphrases"], workers=0, force=True)
+        rows.append([len(names), round(size / (time.process_time() - started))])
+    print_table(["benchmarks", "MB/s a core"], rows)
+
+
+def large(folder, web, count=200_000):
+    """The peak memory of a whole run in one process. Each item has 40 words of the web texts, and four options."""
+    words, generator = " ".join(web).split(), random.Random(0)
+
+    def phrase(length):
+        return " ".join(" ".join(words[at : at + 4]) for at in generator.choices(range(len(words)), k=length // 4))
+
+    with (folder / "large.jsonl").open("w") as file:
+        for number in range(count):
+            print(json.dumps({"id": number, "question": phrase(40), "choices": [phrase(4) for _ in "ABCD"]}), file=file)
+    project(folder, {"web": folder / "web.jsonl"}, benchmarks={"large": str(folder / "large.jsonl")})
+    code = "import sys; from curation_assets.project import *; Project(sys.argv[1]).run(workers=0, execute=in_process)"
+    process = subprocess.Popen([sys.executable, "-c", code, folder])
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    print(f"{count:,} items: {usage.ru_maxrss / 1e3:,.0f} MB, {usage.ru_utime + usage.ru_stime:.0f} CPU seconds")
+
+
+def copies(folder, web):
+    accuracy(folder, web)
+    speed(folder, web)
+
+
 if __name__ == "__main__":
     texts = [text for text in pl.read_parquet(DATA / "reference/fineweb_verdicts.parquet")["text"] if text]
     with tempfile.TemporaryDirectory() as temporary:
         pl.DataFrame({"text": texts}).write_ndjson(Path(temporary, "web.jsonl"))
-        accuracy(Path(temporary), texts)
-        print()
-        speed(Path(temporary), texts)
+        for name in sys.argv[1:] or ["copies", "paraphrases", "large"]:
+            {"copies": copies, "paraphrases": paraphrases, "large": large}[name](Path(temporary), texts)

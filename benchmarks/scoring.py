@@ -1,5 +1,6 @@
 """Learned filters: what a trained classifier is worth, what edits cost, and the speed and memory of scoring.
 
+Name any of `trained`, `head`, `pretrained`, `perplexity` and `toxicity`; by default all run.
 With --toxicity it also runs unitary/toxic-bert, which needs the extra `transformers` and two more minutes.
 """
 
@@ -9,6 +10,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -18,10 +20,14 @@ import polars as pl
 import psutil
 
 from curation_assets.engine.asset import Node
+from curation_assets.engine.graph import Graph
+from curation_assets.models.embeddings import embedder, embeddings
 from curation_assets.models.fasttext import as_lines
 from curation_assets.project import Project, in_process
 from curation_assets.stages.quality.evaluation import auc
-from curation_assets.stages.quality.scorer import apply
+from curation_assets.stages.quality.kinds import embedding, transformer
+from curation_assets.stages.quality.kinds import fasttext as fasttext_kind
+from curation_assets.stages.quality.kinds import perplexity as perplexity_kind
 
 DATA = Path(os.environ.get("CURATE_SHARED", Path(__file__).parents[2] / "shared")).absolute() / "data"
 POSITIVES = [str(DATA / f"text/{name}.jsonl.gz") for name in ("qa_instruct_llm", "qa_medquad", "wiki_en")]
@@ -34,6 +40,10 @@ def show(what, figure):
 def labelled(name, column):
     table = pl.read_ndjson(DATA / f"text/labelled_{name}.jsonl.gz")
     return table.with_columns(url=pl.lit(None, str)), table[column].cast(bool).to_numpy()
+
+
+def scores(function, model, documents):
+    return function(documents, model)["score"].to_numpy()
 
 
 def speed(function, texts):
@@ -67,7 +77,7 @@ def trained(bench):
     documents, good = labelled("quality_dclm", "label")
     for examples in (20, 100, 300, 100_000):
         model = bench.build(**qa, examples=examples)
-        stats, outside = model.stats, auc(apply(model.folder, documents), good)
+        stats, outside = model.stats, auc(scores(fasttext_kind.trained, model, documents), good)
         passed = "" if model.manifest.checks["learnt"].passed else " (fails its check)"
         what = f"AUC from {stats['positives']:,} + {stats['negatives']:,} examples: held out, on DCLM's labels"
         show(what, f"{stats['held_out_auc']:.3f}, {outside:.3f}{passed}")
@@ -82,12 +92,28 @@ def trained(bench):
     show("Documents scored: first run", scored(200, 0.3))
     show("Documents scored: keep_top 0.3 -> 0.1", scored(200, 0.1))
     show("Documents scored: min_words 200 -> 100", scored(100, 0.1))
-    compare_speed("trained here", model.folder, fasttext.load_model(str(model.folder / "model-0.bin")), bench.crawl)
+    bare = fasttext.load_model(str(model.folder / "model-0.bin"))
+    compare_speed("trained here", partial(fasttext_kind.trained, model=model), bare, bench.crawl)
 
 
-def compare_speed(what, folder, bare, documents):
+def head(bench):
+    """The head on embeddings, on the examples of `trained`. It needs the extra `embeddings`."""
+    documents, good = labelled("quality_dclm", "label")
+    embedded = None
+    for examples in (20, 100, 300):
+        model = bench.build(kind="embedding", positives=POSITIVES, negatives="web", examples=examples)
+        if embedded is None:
+            project, started = Project(bench.folder), time.process_time()
+            embedded = documents.hstack(embeddings(documents, embedder(Graph(project.recipe_file, project.store), "")))
+            show("Documents embedded a second", f"{len(documents) / (time.process_time() - started):.0f}")
+        outside = auc(scores(embedding.score, model, embedded), good)
+        what = f"Head on embeddings, AUC from {examples} + {examples} examples: held out, on DCLM's labels"
+        show(what, f"{model.stats['held_out_auc']:.3f}, {outside:.3f}")
+
+
+def compare_speed(what, apply, bare, documents):
     lines = as_lines(documents["text"]).to_list()
-    ours = speed(lambda: apply(folder, documents), documents["text"])
+    ours = speed(lambda: apply(documents), documents["text"])
     library = speed(lambda: bare.predict(lines, k=-1), documents["text"])
     show(f"fastText MB/s, {what}: ours, bare library", f"{ours:.1f}, {library:.1f} ({ours / library:.0%})")
 
@@ -100,16 +126,16 @@ def pretrained(bench):
     bare = fasttext.train_supervised(str(bench.folder / "lines"), wordNgrams=2, epoch=1, thread=1, verbose=0)
     bare.save_model(str(bench.folder / "large.bin"))
     model = bench.build(kind="fasttext", model="large.bin", label="hq")
-    compare_speed("pretrained", model.folder, bare, bench.crawl)
+    compare_speed("pretrained", partial(fasttext_kind.pretrained, model=model), bare, bench.crawl)
     with ProcessPoolExecutor(1, get_context("spawn")) as worker:
-        held = worker.submit(memory_to_apply, model.folder).result()
+        held = worker.submit(memory_to_apply, model).result()
     sizes = (model.stats["bytes"], model.stats["folded_bytes"], held)
     show("Pretrained model, MB: as published, folded, in a worker", ", ".join(f"{size / 1e6:.0f}" for size in sizes))
 
 
-def memory_to_apply(folder):
+def memory_to_apply(model):
     before = psutil.Process().memory_info().rss
-    apply(folder, pl.DataFrame({"text": ["one document"]}))
+    fasttext_kind.pretrained(pl.DataFrame({"text": ["one document"]}), model)
     return psutil.Process().memory_info().rss - before
 
 
@@ -120,9 +146,9 @@ def perplexity(bench):
         f"Seconds to build a 5-gram model of {model.stats['languages']['other']['words']:,} words",
         f"{time.process_time() - start:.1f}",
     )
-    show("Perplexity MB/s", f"{speed(lambda: apply(model.folder, bench.crawl), bench.crawl['text']):.1f}")
+    show("Perplexity MB/s", f"{speed(lambda: perplexity_kind.score(bench.crawl, model), bench.crawl['text']):.1f}")
     documents, good = labelled("quality_dclm", "label")
-    show("Perplexity's AUC on DCLM's labels", f"{auc(-apply(model.folder, documents), good):.3f}")
+    show("Perplexity's AUC on DCLM's labels", f"{auc(-scores(perplexity_kind.score, model, documents), good):.3f}")
 
 
 def toxicity(bench):
@@ -133,11 +159,13 @@ def toxicity(bench):
     show("Toxicity AUC on Surge's labels: fastText, on the fifth that it did not see", f"{stats['held_out_auc']:.3f}")
     if "--toxicity" in sys.argv:
         model = bench.build(kind="transformer", model="unitary/toxic-bert", label="toxic")
-        show("Toxicity AUC on Surge's labels: unitary/toxic-bert", f"{auc(apply(model.folder, documents), toxic):.3f}")
+        found = scores(partial(transformer.score, device="cpu"), model, documents)
+        show("Toxicity AUC on Surge's labels: unitary/toxic-bert", f"{auc(found, toxic):.3f}")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         workbench = Workbench(Path(folder))
-        for measure in (trained, pretrained, perplexity, toxicity):
+        measures = [trained, head, pretrained, perplexity, toxicity]
+        for measure in [each for each in measures if each.__name__ in sys.argv] or measures:
             measure(workbench)

@@ -32,7 +32,7 @@ class Answers:
     """
 
     def __init__(self, store: Store) -> None:
-        self._vault = store.vault
+        self._store, self._vault = store, store.vault
         self._tables: list[str] = []
         self._index = pl.DataFrame(schema={"hash": pl.UInt64, "table": pl.UInt32})
         self._recent: dict[str, tuple[str, str | None, str, str]] = {}
@@ -41,7 +41,6 @@ class Answers:
         self._next_save = 0.0
         for name in self._vault.names(_FOLDER):
             self._add_to_index(name, _read(store, name))
-        self._store = store
 
     def __enter__(self) -> "Answers":
         return self
@@ -91,6 +90,12 @@ class Answers:
         number = pl.lit(len(self._tables), pl.UInt32)
         self._index.vstack(table.select(hash=pl.col("digest").hash()).with_columns(table=number), in_place=True)
         self._tables.append(name)
+
+
+def subjects(store: Store) -> pl.Series:
+    """The URL or id of every document that an answer is about."""
+    each = (_read(store, name)["about"].unique() for name in store.vault.names(_FOLDER))
+    return pl.concat([_SCHEMA.to_frame()["about"], *each]).drop_nulls().unique().sort()
 
 
 def erase_answers(store: Store, documents: Iterable[str]) -> None:

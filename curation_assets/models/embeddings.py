@@ -67,6 +67,9 @@ class Embedder:
         """The bytes that a worker needs to run it."""
         return 3 * self.weights.path.stat().st_size
 
+    def vocabulary(self) -> dict[str, int]:
+        return dict(_tokenizer(self.tokenizer, self.max_tokens).get_vocab())
+
     def embed(self, texts: pl.Series) -> Vectors:
         """A row of length 1 for each text, so that the dot product of two rows is their cosine.
 

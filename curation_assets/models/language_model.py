@@ -5,7 +5,6 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue
 
-from curation_assets.models.answers import erase_answers as erase_answers
 from curation_assets.recipe.pii import masking_of
 from curation_assets.recipe.settings import Settings
 from curation_assets.text.pii.spans import EVERYTHING, Masking

@@ -10,7 +10,7 @@ from curation_assets.engine.asset import Node
 from curation_assets.engine.job import Job
 from curation_assets.engine.migration.answers import migrate
 from curation_assets.models import answers
-from curation_assets.models.answers import Answer, Answers, erase_answers
+from curation_assets.models.answers import Answer, Answers, erase_answers, subjects
 from curation_assets.models.chat import Chat
 from curation_assets.models.language_model import Endpoint, Generation, LanguageModel
 from curation_assets.resources.errors import CurateError
@@ -53,6 +53,7 @@ def test_no_prompt_is_sent_twice(asked, chat):
 def test_erased_answers_leave_no_trace(asked, tmp_path):
     asked(["taken down", "innocent"])
     erase_answers(Store(tmp_path), ["taken down"])
+    assert subjects(Store(tmp_path)).to_list() == ["innocent"]
     assert "INNOCENT" in stored(tmp_path) and "taken down" not in stored(tmp_path).lower()
 
 

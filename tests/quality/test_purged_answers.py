@@ -3,8 +3,13 @@ import polars as pl
 import pytest
 
 from curation_assets.engine.maintenance import verify
-from curation_assets.resources.workers import Workers
-from curation_assets.takedowns.purge import purge
+
+
+def content(path):
+    data = path.read_bytes()
+    if path.suffix in (".parquet", ".table"):
+        return repr(pl.read_parquet(data[data.index(b"PAR1") : data.rindex(b"PAR1") + 4]).rows()).encode()
+    return data
 
 
 @pytest.mark.slow
@@ -19,12 +24,7 @@ def test_purging_reaches_what_a_model_graded_and_rewrote(bench, chat, write_text
         )
 
     def traces(text):
-        files = [path for path in (bench.path / "data").rglob("*") if path.is_file()]
-        contents = (
-            pl.read_parquet(f.read_bytes()).write_json().encode() if f.suffix == ".parquet" else f.read_bytes()
-            for f in files
-        )
-        return sum(text.encode() in content for content in contents)
+        return sum(text.encode() in content(path) for path in (bench.path / "data").rglob("*") if path.is_file())
 
     chat.script = answer
     model = {"model": "judge", "endpoint": {"url": chat.url}}
@@ -39,10 +39,10 @@ def test_purging_reaches_what_a_model_graded_and_rewrote(bench, chat, write_text
     bench.recipe(**recipe).run()
     bench.recipe(**recipe, takedown={"ids": ["7"]}).run()
     assert bench.sql("SELECT count(*), count_if(id IN ('7', 'again:7'))::INT FROM corpus") == [(118, 0)]
-    assert (traces(texts[7]), traces(rewritings[texts[7]])) == (3, 2)
+    assert (traces(texts[7]), traces(rewritings[texts[7]])) == (4, 3)  # The vault keeps two copies.
 
     store = bench.project().store
-    assert purge(store, Workers(0)).documents == 2
+    assert bench.project().purge(True).documents == 2
     assert (traces(texts[7]), traces(rewritings[texts[7]])) == (0, 0)
     assert verify(store).damaged == []
     asked = len(chat.prompts)

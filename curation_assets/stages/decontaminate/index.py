@@ -181,7 +181,7 @@ def _index(fields: pl.DataFrame, stock: _Stock, n: int, min_words: int) -> Index
         .join(of_questions, "item", how="left", maintain_order="left")
         .filter(pl.col("covered").is_not_null() | pl.col("item").is_in(short_items["item"].implode()))
     )
-    return Index(ngrams, short_items, sized.fill_null(0))
+    return Index(ngrams, short_items, sized.with_columns(pl.col("covered").fill_null(0)))
 
 
 def _among(hashes: Hashes, known: Hashes) -> NDArray[np.bool_]:

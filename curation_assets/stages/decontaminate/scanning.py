@@ -1,8 +1,8 @@
 """The assets that index each benchmark and scan documents for all of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -20,11 +20,11 @@ from curation_assets.stages.decontaminate.items import read_items
 from curation_assets.stages.decontaminate.overlaps import OVERLAP, Scanned, Sought, overlaps, scan, strongest
 from curation_assets.text.unicode import text_versions
 
-VERSION = 3
+VERSION = 4
 TEXTS = ("extracted_text", "text")
 """A cut line can hide an item from the final text, or join its halves there."""
 
-_FOUND = pl.Schema({"key": pl.Int64(), **OVERLAP})
+Prepared = TypeVar("Prepared")
 
 
 def benchmark_index(
@@ -95,31 +95,47 @@ def benchmark_overlaps(
 
 
 def _scan_part(wanted: Search, batch: Batch) -> Part:
-    """Like a measurer, but with one memo for each benchmark, while the text is read and split once for all."""
-    store = batch.store
-    documents = input_hashes(batch.only(*TEXTS))
-
-    @cache
-    def prepared(keys: bytes) -> tuple[pl.Series, Scanned]:
-        texts = batch.read(TEXTS, np.frombuffer(keys, np.int64))
+    def prepare(keys: pl.Series) -> tuple[pl.Series, Scanned]:
+        texts = batch.read(TEXTS, keys)
         edited = texts.filter(pl.col("text") != pl.col("extracted_text"))
         both = pl.concat([texts.select("key", text="extracted_text"), edited.select("key", "text")])
         return both["key"], wanted.scan(both["text"])
 
-    def overlaps_with(index: Artifact, keys: pl.Series) -> pl.DataFrame:
-        rows, texts = prepared(keys.to_numpy().tobytes())
-        new = overlaps(texts, _loaded(index), wanted.min_words)
-        new = strongest(new.with_columns(row=rows[new["row"]])).rename({"row": "key"}).select(*_FOUND).cast(_FOUND)
-        lists = new.group_by("key").agg(overlaps=pl.struct(*OVERLAP))
+    def find(index: Artifact, prepared: tuple[pl.Series, Scanned]) -> pl.DataFrame:
+        keys, texts = prepared
+        found = overlaps(texts, _loaded(index), wanted.min_words)
+        return strongest(found.with_columns(row=keys[found["row"]])).rename({"row": "key"})
+
+    table, segments, scanned = for_each_benchmark(batch, wanted.indexes, prepare, find, OVERLAP)
+    return Part({"overlaps": batch.store.put(table), **segments}, table_digest(table), processed=scanned)
+
+
+def for_each_benchmark(
+    batch: Batch,
+    benchmarks: Mapping[str, Artifact],
+    prepare: Callable[[pl.Series], Prepared],
+    find: Callable[[Artifact, Prepared], pl.DataFrame],
+    schema: Mapping[str, Any],
+) -> tuple[pl.DataFrame, dict[str, Table], int]:
+    """Like a measurer, but with a memo for each benchmark, while `prepare(keys)` reads the texts once for all.
+
+    `find` gives rows of `key` and `schema`. Returns them all with their `benchmark`, the memos' segments, and how many
+    documents were scanned afresh.
+    """
+    documents = input_hashes(batch)
+    prepared = cache(lambda keys: prepare(pl.Series(np.frombuffer(keys, np.int64))))
+
+    def compute(benchmark: Artifact, keys: pl.Series) -> pl.DataFrame:
+        new = find(benchmark, prepared(keys.to_numpy().tobytes())).select("key", *schema).cast(pl.Schema(schema))
+        lists = new.sort("key", "item").group_by("key").agg(found=pl.struct(*schema))
         return keys.to_frame().join(lists, "key", how="left", maintain_order="left").drop("key")
 
     tables: dict[str, Table] = {}
     found, scanned = [], []
-    for name, index in wanted.indexes.items():
-        rows, segments, measured = memoised(batch, documents, partial(overlaps_with, index), index.digest)
-        rows = rows.select("key", "overlaps").drop_nulls().explode("overlaps").unnest("overlaps")
+    for name, benchmark in benchmarks.items():
+        rows, segments, measured = memoised(batch, documents, partial(compute, benchmark), benchmark.digest)
+        rows = rows.select("key", "found").drop_nulls().explode("found").unnest("found")
         found.append(rows.with_columns(benchmark=pl.lit(name)))
         tables |= segments
         scanned.append(measured)
-    table = pl.concat(found).sort("key", "benchmark", "item")
-    return Part({"overlaps": store.put(table), **tables}, table_digest(table), processed=max(scanned))
+    return pl.concat(found).sort("key", "benchmark", "item"), tables, max(scanned)

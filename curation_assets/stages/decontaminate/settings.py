@@ -5,7 +5,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
 from curation_assets.io.side_files import SidePath
-from curation_assets.recipe.settings import Name, Settings, Share, recipe_keys
+from curation_assets.recipe.settings import Name, Settings, Share, Switch, recipe_keys
+
+LOWEST_SIMILARITY = 0.7
+"""Less similar passages are not recorded."""
 
 _MODES = {"gpt3": {"ngram": 13, "min_overlap": 0.0}, "llama3": {"ngram": 8, "min_overlap": 0.5}}
 
@@ -34,6 +37,14 @@ class Benchmark(Settings):
         return {"path": value} if isinstance(value, str) else value
 
 
+class Paraphrases(Settings):
+    """Also find questions that a document says in other words. This needs the extra `embeddings`."""
+
+    min_similarity: float = Field(0.83, ge=LOWEST_SIMILARITY, le=1)
+    """The cosine between the embeddings of a passage and a question from which one is a rewording of the other. Our
+    value for the default model: below it, different problems about the same things begin to match."""
+
+
 class Decontaminate(Settings):
     """Find documents that hold items of evaluation benchmarks, in every source."""
 
@@ -44,7 +55,8 @@ class Decontaminate(Settings):
     """Sets `ngram` and `min_overlap`. `gpt3`: any shared 13-gram. `llama3`: 8-grams that cover half of an item."""
 
     ngram: int = Field(13, ge=4, le=100)
-    """Words in a row that a document must share with an item."""
+    """Words in a row that a document must share with an item, as in GPT-3. In a script without spaces, a character or
+    syllable counts as three fifths of a word."""
 
     min_overlap: Share = 0.0
     """The share of an item, or of its question, that those n-grams must cover."""
@@ -58,6 +70,9 @@ class Decontaminate(Settings):
 
     max_documents: PositiveInt = 10
     """A phrase that more documents of a snapshot hold without the rest of its item is ignored, as in GPT-3."""
+
+    paraphrases: Switch[Paraphrases] = None
+    """Also find questions that a document says in other words. This needs the extra `embeddings`."""
 
     action: Literal["drop", "report"] = "drop"
     """`report` keeps every document, and only sets the signals and writes the lists of items."""

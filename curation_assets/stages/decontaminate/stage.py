@@ -7,8 +7,9 @@ from curation_assets.engine.flow import Flow
 from curation_assets.engine.graph import Graph
 from curation_assets.engine.rules import Rule
 from curation_assets.engine.stages import DECONTAMINATED, Stage, corpus_stage, source_stage
+from curation_assets.models.embeddings import embedder
 from curation_assets.resources.catalog import literal
-from curation_assets.stages.decontaminate import leaks
+from curation_assets.stages.decontaminate import leaks, paraphrases
 from curation_assets.stages.decontaminate.lists import INVARIANT, ITEMS, benchmark_items
 from curation_assets.stages.decontaminate.scanning import TEXTS, VERSION, benchmark_index, benchmark_overlaps
 from curation_assets.stages.decontaminate.settings import Decontaminate, DecontaminateKey
@@ -39,16 +40,32 @@ def decontaminate(flow: Flow) -> None:
     for name in wanted["indexes"] if settings.action == "drop" else ():
         when = f"benchmark = {literal(name)} AND benchmark_item IS NOT NULL AND benchmark_overlap >= {literal(least)}"
         flow.drop(Rule(when, "decontaminate", f"overlaps_{name}", "decontaminate.min_overlap", least))
+    if settings.paraphrases:
+        _find_paraphrases(flow, settings, wanted["indexes"], settings.paraphrases.min_similarity)
+
+
+def _find_paraphrases(flow: Flow, settings: Decontaminate, indexes: dict[str, Asset], least: float) -> None:
+    model, keywords = embedder(flow.graph, "decontaminate.paraphrases"), {}
+    for name, index in indexes.items():
+        arguments = {"index": index, "model": model} | settings.model_dump(include={"min_words", "max_items"})
+        asset = Asset(f"benchmark_keywords/{name}", paraphrases.benchmark_keywords, arguments, paraphrases.VERSION)
+        keywords[name] = flow.graph.add(asset)
+    arguments = {"documents": flow.select("text"), "keywords": keywords, "indexes": indexes, "model": model}
+    flow.gather(paraphrases.paraphrases, arguments, version=paraphrases.VERSION, schema=paraphrases.SIGNALS)
+    for name in indexes if settings.action == "drop" else ():
+        when = f"paraphrase_benchmark = {literal(name)} AND paraphrase_similarity >= {literal(least)}"
+        flow.drop(Rule(when, "decontaminate", f"paraphrases_{name}", "decontaminate.paraphrases.min_similarity", least))
 
 
 @corpus_stage
 def list_items(graph: Graph) -> None:
     if (settings := graph.settings(DecontaminateKey).decontaminate) is None:
         return
-    drops = settings.action == "drop"
-    limits = {"min_overlap": settings.min_overlap, "min_similarity": None}
+    drops, reworded = settings.action == "drop", settings.paraphrases
+    limits = {"min_overlap": settings.min_overlap, "min_similarity": reworded and reworded.min_similarity}
+    assets = ["contamination", "paraphrases"] if reworded else ["contamination"]
     arguments = {
-        "matches": [{name: graph.assets[f"{name}/{asset}"] for name in graph.flows} for asset in ["contamination"]],
+        "matches": [{name: graph.assets[f"{name}/{asset}"] for name in graph.flows} for asset in assets],
         "corpus": [flow.after(DECONTAMINATED).select("text") for flow in graph.flows.values() if drops],
         **limits,
         **_search_arguments(graph, settings),

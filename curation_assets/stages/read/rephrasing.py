@@ -21,6 +21,7 @@ from curation_assets.resources.hashing import digest
 from curation_assets.stages.read.parts import EXTRA_COLUMNS, store_part
 from curation_assets.stages.read.rephrase_settings import Synthetic
 from curation_assets.stages.read.rephrase_styles import style_prompt
+from curation_assets.takedowns.erasure import Erasure
 from curation_assets.text.pii import spans
 
 _BREAKS = [re.compile(pattern) for pattern in (r"\n", r"[.!?]\s|[。！？]", r"\s")]
@@ -42,6 +43,7 @@ def declare_rephrased(flow: Flow) -> None:
         "prompt": rephrase.prompt or style_prompt(rephrase.style),
         "parameters": rephrase.request_fields(max_tokens=1_500, temperature=0.5),
         "masking": None if masking_of(parent_flow.source) else rephrase.masking(None),
+        "erasure": Erasure.of(flow.graph.store),
         "endpoint": Unhashed(rephrase.endpoint),
     }
     checks = {"rewritten": "At least nine documents in ten were rewritten whole."}
@@ -68,6 +70,7 @@ def rephrase_documents(
     model: str,
     parameters: dict[str, JsonValue],
     masking: spans.Masking | None,
+    erasure: Erasure,
     endpoint: Endpoint,
 ) -> Output:
     """Another source's documents as a language model rewrote them, each with its parent, model and prompt."""
@@ -83,7 +86,7 @@ def rephrase_documents(
             rewritten = _joined(chat.ask(pieces, prompt).with_columns(pieces["key"]))
             table = chosen.drop("text").join(rewritten, "key", maintain_order="left")
             documents = _documents(table, source, batch, model, prompt)
-            parts[digest(source, batch.part)[:20]] = store_part(job.store, documents, {}, {})
+            parts[digest(source, batch.part)[:20]] = store_part(job.store, documents, {}, {}, erasure)
     stats = total(part.stats for part in parts.values())
     asked, whole = stats.get("in", 0), stats.get("kept", 0)
     check = Check(whole >= 0.9 * asked, f"{whole:,} of {asked:,} documents were rewritten whole")
