@@ -29,6 +29,7 @@ from curation_assets.orchestration.execution import through_dagster
 from curation_assets.resources.errors import CurateError, RecipeError, nearest
 from curation_assets.resources.locations import Location
 from curation_assets.resources.workers import Workers
+from curation_assets.takedowns.mentions import remember_collected
 from curation_assets.takedowns.operations import TakedownReport, lift, requested, take_down
 from curation_assets.takedowns.purge import Purge, purge
 from curation_assets.takedowns.screen import Screen
@@ -179,6 +180,7 @@ class Project(Pipeline):
             built = (artifact.manifest.address for node in planner.targets() if (artifact := planner.artifact(node)))
             garbage = find_garbage(self.store, also_keep=built)
             if confirm(garbage) if callable(confirm) else confirm:
+                remember_collected(self, garbage)
                 collect(self.store, garbage)
         return garbage
 

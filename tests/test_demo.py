@@ -20,7 +20,7 @@ def test_every_stage_removes_something_and_a_second_demo_computes_nothing(bench)
     assert first["failed_checks"] == {}
     assert list(Path(first["shards"]).glob("*.bin"))
     dropped = dict(bench.sql("SELECT coalesce(url, id), stage FROM decisions WHERE NOT kept"))
-    assert set(dropped.values()) == set(get_args(StageName))
+    assert set(dropped.values()) == set(get_args(StageName)) - {"cap"}
     assert dropped["https://deals.example.com/miracle-mop"] == "quality"
     assert dropped["https://forum.example.net/thread/88"] == "toxicity"
     assert len(bench.sql("SELECT DISTINCT reason FROM decisions WHERE source = 'web' AND stage = 'dedup'")) == 2

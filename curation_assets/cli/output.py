@@ -2,6 +2,7 @@
 
 import re
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from curation_assets.engine.asset import Node
     from curation_assets.engine.job import Progress
 
+_BARS = 4
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -68,25 +70,27 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], width: int
 
 
 @contextmanager
-def progress_bars() -> Iterator["Progress"]:
-    """On stderr: a bar for each node on a terminal, and elsewhere a line as it starts."""
+def progress_bars(*, lines: bool = True) -> Iterator["Progress"]:
+    """On stderr. A terminal gets a bar for each of the latest nodes; with `lines`, a log gets a line for each asset."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    bars = Progress(*columns, console=console, disable=not console.is_terminal, redirect_stdout=False)
-    tasks: dict[Node, TaskID] = {}
+    bars = Progress(*columns, console=console, disable=not console.is_terminal, redirect_stdout=False, transient=True)
+    shown: dict[Node, TaskID] = {}
+    started, guard = set[str](), threading.Lock()
 
     def report(node: "Node", done: int, total: int) -> None:
-        if node not in tasks:
-            for task in bars.tasks:
-                bars.update(task.id, total=task.total or 1, completed=task.total or 1)
-                bars.update(task.id, visible=task.id > len(tasks) - console.height + 3)
-            tasks[node] = bars.add_task(printable(str(node)), total=None)
-            if not console.is_terminal:
-                click.echo(f"building {printable(str(node))}", err=True)
-        bars.update(tasks[node], completed=done, total=total or None)
+        with guard:
+            if node.asset not in started and lines and not console.is_terminal:
+                click.echo(f"building {printable(node.asset)}", err=True)
+            started.add(node.asset)
+            # The node that has been silent for longest makes room.
+            shown[node] = shown.pop(node) if node in shown else bars.add_task(printable(str(node)), total=None)
+            if len(shown) > _BARS:
+                bars.remove_task(shown.pop(next(iter(shown))))
+            bars.update(shown[node], completed=done, total=total or None)
 
     with bars:
         yield report

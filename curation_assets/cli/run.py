@@ -9,7 +9,7 @@ from curation_assets.cli.output import counted, echo, print_json, print_table, p
 
 if TYPE_CHECKING:
     from curation_assets.lineage.funnel import Level
-    from curation_assets.project import Project
+    from curation_assets.project import Project, Run
 
 
 @click.command("run")
@@ -32,10 +32,15 @@ def command(
     ASSET is a key (web/filtered), a source (web), a name in every source (tokens) or a wildcard. Out-of-date parents
     are built first.
     """
-    from curation_assets.lineage.funnel import funnel
-
     with progress_bars() as progress:
         run = project.run(assets, snapshots, workers=workers, force=force, progress=progress)
+    print_run(project, run, as_json)
+
+
+def print_run(project: "Project", run: "Run", as_json: bool, tables: int | None = None) -> None:
+    """`tables` is how many sources get their funnel. The others get one line."""
+    from curation_assets.lineage.funnel import funnel
+
     funnels = {source: funnel(run.version, source) for source in run.version.layouts} if run.version else {}
     failed = run.failed_checks
     for source, levels in funnels.items():
@@ -47,7 +52,10 @@ def command(
         work = {"computed": run.computed, "reused": run.reused, "processed": run.processed, "shards": run.shards}
         print_json(work | {"version": run.version and run.version.id, "funnel": funnels, "failed_checks": failed})
         return
-    for source, levels in funnels.items():
+    for number, (source, levels) in enumerate(funnels.items()):
+        if tables is not None and number >= tables:
+            echo(f"{source}: {levels[-1].documents:,} of {counted(levels[0].documents, 'document')} kept")
+            continue
         print_table([source, "documents", "tokens", "dropped"], [_row(level, level is levels[-1]) for level in levels])
         echo()
     echo(f"{counted(len(run.computed), 'asset')} computed, {len(run.reused)} reused.")
