@@ -89,6 +89,7 @@ class Pages:
         place, other = self._found(corpus, query.get("key", "")), filters.not_in and self.corpus(filters.not_in)
         told = story(corpus.viewer, place)
         item = " ".join(map(str, told["benchmark"]["values"].values())) if told["benchmark"] else ""
+        item += f" {told['paraphrase']['passage']}" if told["paraphrase"] else ""
         phrase = pattern_of(filters.q) if filters.q else None
         stretches = highlighted(told.extracted or "", told["edits"], masked=masked, item=item, phrase=phrase)
         sizes = pl.Series([len(stretch.text) for stretch in stretches], dtype=pl.Int64).cum_sum()

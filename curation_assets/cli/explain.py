@@ -56,6 +56,9 @@ def _print_origin(story: dict[str, Any]) -> None:
     if leak := story["benchmark"]:
         lines.append(("benchmark", f"{leak['name']}, item {leak['item']}"))
         lines += [("", f"{name}: {value}") for name, value in leak["values"].items()]
+    if reworded := story["paraphrase"]:
+        lines.append(("rewords", "{benchmark}, item {item} (similarity {similarity:.2f})".format(**reworded)))
+        lines += [("  the item", reworded["question"]), ("  the passage", reworded["passage"])]
     if twin := story["resembles_held_out"]:
         lines.append(
             ("shards", f"not trained on: it resembles {twin['id']} ({twin['source']}) of the validation split")
@@ -69,7 +72,7 @@ def _print_origin(story: dict[str, Any]) -> None:
         lines.append(("token", f"number {story['token_in_document']:,} of this document"))
     for label, value in [*lines, *story["fields"].items()]:
         if value not in (None, ""):
-            echo(f"  {cell(label):<14}{cell(value, 300)}")
+            echo(f"  {cell(label):<14}{cell(value, 600)}")
 
 
 def _print_rules(story: dict[str, Any]) -> None:

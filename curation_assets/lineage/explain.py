@@ -1,5 +1,6 @@
 """One document's whole story."""
 
+from curation_assets.stages.decontaminate.paraphrases import paraphrase_of
 from difflib import get_close_matches
 from itertools import pairwise
 from typing import Any
@@ -37,7 +38,7 @@ class Story(Displayed, dict[str, Any]):
             limit = f"{rule['signal']} {rule['value']} {rule['comparison']} {rule['limit']}"
             yield f"  {rule['setting']}", limit if rule["signal"] else rule["condition"]
         yield from (("edit", f"{e['text']}: {e['removed']!r} -> {e['replacement']!r}") for e in self["edits"][:10])
-        yield from ((name, self[name]) for name in ("duplicate", "benchmark", "text") if self[name])
+        yield from ((name, self[name]) for name in ("duplicate", "benchmark", "paraphrase", "text") if self[name])
 
 
 def explain(viewer: Viewer, name: str) -> list[Story]:
@@ -132,6 +133,7 @@ def story(viewer: Viewer, place: Place) -> Story:
             "duplicate": None if twin is None else _other(version, twin) | {"similarity": similarity},
             "resembles_held_out": _held_out_twin(version, place),
             "benchmark": _benchmark_item(version, row),
+            "paraphrase": _paraphrase(version, row, row[texts[-1]]) if shown else None,
             "usefulness": _usefulness(row, layout) if shown else None,
             "positions": positions_of(shards[0].location, place.key) if shards and stage is None else None,
             "text": row[texts[-1]] if shown else None,
@@ -172,6 +174,13 @@ def _usefulness(row: dict[str, Any], layout: Layout) -> list[dict[str, Any]] | N
     stored = list(layout.columns)
     seen = [text for text in layout.texts if stored.index(f"{text}_hash") < stored.index("usefulness")]
     return list(explain_usefulness(row[f"{seen[-1]}_text"], row["url"], row.get("page_types")))
+
+
+def _paraphrase(version: Version, row: dict[str, Any], text: str) -> dict[str, Any] | None:
+    """The benchmark item that a passage rewords, with that passage."""
+    if row.get("paraphrase_item") is None:
+        return None
+    return dict(paraphrase_of(row, text, version.artifact(f"benchmark_index/{row['paraphrase_benchmark']}")))
 
 
 def _edits(row: dict[str, Any], versions: list[str]) -> list[dict[str, Any]]:

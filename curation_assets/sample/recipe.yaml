@@ -4,7 +4,7 @@ sources:
     path: crawl/{snapshot}/*.warc.gz
     preset: web
     urls: {domains: [casino.example]}
-    rules: {min_words: 50}
+    rules: {min_words: 50, min_usefulness: 0}   # 0 leaves the judging to the classifier below; the default is 0.5
     dedup: {exact: true, near: {threshold: 0.8}}
     quality: {classifier: informative, min_score: 0.3}
     toxicity: {classifier: insulting, max_score: 0.5}
