@@ -88,7 +88,7 @@ def _built(trainer: ProxyTrainer, name: str, planner: Planner) -> Variant:
 
 
 def _shares(name: str, variant: Variant) -> Floats:
-    """Those of the real run. If the variant is too small for that, those that the weights ask for."""
+    """The real run's shares, or if the variant is too small for that run, the shares that its weights ask for."""
     overlaps = any(variant.corpus.artifact.stats["overlapping"].values())
     if not any(cell.tokens for cell in variant.cells):
         cause = "every document that it keeps overlaps an evaluation set" if overlaps else "it keeps no document"

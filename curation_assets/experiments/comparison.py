@@ -22,7 +22,7 @@ class ScoreRow:
     score: Interval
     seeds: list[float]
     difference: Interval
-    """From the baseline, which is the first variant."""
+    """How the score differs from that of the baseline, which is the first variant."""
     verdict: Verdict
 
 

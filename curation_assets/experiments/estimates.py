@@ -36,7 +36,7 @@ class ScoreEstimate:
 
     @classmethod
     def of_ratio(cls, above: ArrayLike, below: ArrayLike) -> "ScoreEstimate":
-        """From sums by seed and block, such as bits, and sums by block, such as bytes."""
+        """Estimate a ratio from sums by seed and block, such as bits, over sums by block, such as bytes."""
         above, below = np.asarray(above, float), np.asarray(below, float)
         by_seed = above.sum(axis=1) / below.sum()
         return cls(by_seed, ((above.mean(axis=0) - by_seed.mean() * below) / below.sum(),))

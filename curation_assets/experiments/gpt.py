@@ -94,7 +94,7 @@ class GptProxy:
 
     @torch.no_grad()
     def bits(self, symbols: Ids, offsets: Counts) -> NDArray[np.float32]:
-        """As `NgramModel.bits`. Windows are laid from a sequence's end, so that a choice sees its question."""
+        """Each token's bits. Windows are laid from a sequence's end, so that a choice sees its question."""
         context, bits = self.settings.context, np.zeros(len(symbols), np.float32)
         spans = [
             (max(end - context, first), end, first)

@@ -22,7 +22,7 @@ class Question(NamedTuple):
 
 
 def read_questions(records: Sequence[Record], settings: EvaluationSet, location: str) -> list[Question] | None:
-    """None if the records are something else, and the settings do not say otherwise."""
+    """The records as questions, or None if they are something else and the settings name no question fields."""
     names = _names(records[0])
     question, choices, answer = _layout(records[0], names, settings)
     asked = bool(settings.question or settings.choices or settings.answer)

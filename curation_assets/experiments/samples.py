@@ -37,7 +37,7 @@ def shares_of(allocation: Allocation, cells: Sequence[Cell]) -> Floats:
 
 
 def quotas_of(shares: Floats, budget: int) -> Quotas:
-    """They add up to the budget exactly."""
+    """Whole numbers of tokens in these shares, which add up to the budget exactly."""
     ends = np.rint(np.cumsum(shares) / shares.sum() * budget).astype(np.int64)
     quotas: Quotas = np.diff(ends, prepend=0).reshape(shares.shape).tolist()
     return quotas

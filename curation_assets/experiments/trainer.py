@@ -87,7 +87,7 @@ class ProxyTrainer:
         return Planner(graph)
 
     def build(self, planner: Planner) -> Variant:
-        """As far as its tokens. No shard is written, and no version recorded."""
+        """Build a variant as far as its tokens. No shard is written, and no version recorded."""
         graph, builder = planner.graph, Builder(planner, self.workers, self.progress)
         arguments, mixed = graph.assets[PASSAGES].arguments, graph.assets["mixture"].arguments
         set_keys = [asset.key for asset in arguments["sets"].values()]

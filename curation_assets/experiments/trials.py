@@ -25,7 +25,7 @@ class Proxy(Protocol):
 
 
 class Score(TypedDict):
-    """By block. `bits` and `bytes` are those of the texts, or of the right choices."""
+    """Sums for each block of items. `bits` and `bytes` are those of the texts, or of the right choices."""
 
     bits: list[float]
     bytes: list[float]

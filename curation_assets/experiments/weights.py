@@ -94,11 +94,11 @@ class WeightSpace:
         return np.array([shares[name] for name in self.names])
 
     def shares(self, weights: Floats) -> Floats:
-        """Of the `feasible` weights, by cell."""
+        """Each cell's share of the tokens, once the weights are made `feasible`."""
         return shares_of(self._allocation(weights), self.variant.cells)
 
     def pool_shares(self) -> Floats:
-        """By pool and cell: how a pool's tokens are made up."""
+        """For each pool, the share of its tokens that each cell gives."""
         member = self._members * self.shares(self.natural)
         return np.asarray(member / member.sum(axis=1, keepdims=True))
 

@@ -65,7 +65,7 @@ def _load(path: Location) -> tuple[dict[str, Any], Any]:
     import tokenizers
 
     with _blaming(path):
-        definition = orjson.loads(path.read_bytes())
+        definition = orjson.loads(path.read_bytes().decode("utf-8-sig"))
         if definition["model"].get("dropout"):
             definition["model"]["dropout"] = None
         for token in definition.get("added_tokens", ()):
@@ -85,7 +85,7 @@ def _special(definition: dict[str, Any]) -> list[str]:
 
 
 def special_tokens(path: Path) -> list[str]:
-    """Also tries the file out: from 1.0 on, the library checks a tokenizer's parts only as it compiles them."""
+    """The file's special tokens. It is also compiled, since from 1.0 on the library finds some faults only then."""
     definition, library = _load(path)
     if hasattr(library, "compile"):
         with _blaming(path):

@@ -64,7 +64,7 @@ def _weighted(mixture: Mixture) -> Iterator[tuple[str, str]]:
 
 
 def _prefixes(pool: str) -> list[str]:
-    """For `web/science/de`: itself, `web/science` and `web`."""
+    """The names that a pool lies within. For `web/science/de` they are itself, `web/science` and `web`."""
     steps = pool.split("/")
     return ["/".join(steps[:end]) for end in range(len(steps), 0, -1)]
 

@@ -53,7 +53,7 @@ class Supply:
         return np.bincount(self.home, values, self.pools).astype(float)
 
     def highest(self, values: Floats) -> Floats:
-        """Of each pool's cells that have tokens."""
+        """For each pool, the highest value among its cells that have tokens."""
         highest = np.zeros(self.pools)
         np.maximum.at(highest, self.home, values * (self.tokens > 0))
         return highest

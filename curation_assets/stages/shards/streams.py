@@ -36,7 +36,7 @@ class Drawn:
 
 
 def drawn_of(stats: Stats) -> list[Drawn]:
-    """From the stats of the asset `mixture`."""
+    """The groups that the stats of the asset `mixture` list: its pools, and then its validation splits."""
     return [
         *(Drawn(pool["phase"], pool["name"], pool["tokens"], pool["documents"]) for pool in stats["pools"]),
         *(Drawn(VALIDATION, name, own["tokens"], own["documents"]) for name, own in stats["validation"].items()),

@@ -68,7 +68,7 @@ def _with_blocks(first_blocks: Counts, shard_starts: Counts, stretch: Stretch) -
 
 
 def _with_tokens(batch: Batch, draws: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """In slices, since a part that is drawn for many epochs would not fit in memory."""
+    """A part's draws with their ids, in slices, since many epochs of a part would not fit in memory."""
     if draws.is_empty():
         return
     rows = draws.with_columns(source=pl.lit(batch.source)).join(batch.read(), "key")
