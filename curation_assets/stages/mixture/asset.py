@@ -12,7 +12,7 @@ import polars as pl
 
 from curation_assets.engine.artifact import Artifact, Check, Output
 from curation_assets.engine.asset import Asset
-from curation_assets.engine.cuts import Stretch, stretches
+from curation_assets.engine.cuts import Stretch, document_starts, stretches
 from curation_assets.engine.graph import Graph
 from curation_assets.engine.job import Job
 from curation_assets.engine.layout import Layout
@@ -101,12 +101,19 @@ def _draw(store: Store, turns: Turns, stretch: Stretch) -> tuple[Part, Stats, in
     drawn = pl.concat([trained, with_order(rows.filter(held).with_columns(epoch=0, group="cell"), seed=0)])
     sums = drawn.group_by("group").agg(pl.col("tokens").cast(pl.Int64).sum(), pl.len()).sort("group")
     counts = {str(group): {"tokens": tokens, "documents": count} for group, tokens, count in sums.iter_rows()}
-
-    # Copies of a document have its loop and rank. So have the files of a repository, which are all in one cell.
-    times = training.join(trained.group_by("key").len(), "key").group_by("group", "rank", "cell").agg(pl.max("len"))
-    most = times.group_by("group", "rank").agg(pl.sum("len"))["len"].to_numpy().max(initial=0)
     table = store.put(drawn.sort("key", "epoch"))
-    return Part({"rows": table}, table.digest), counts, int(most)
+    return Part({"rows": table}, table.digest), counts, _most_drawn(training, trained["key"])
+
+
+def _most_drawn(rows: pl.DataFrame, keys: pl.Series) -> int:
+    """The most that any document is drawn, with its copies in other sources."""
+    times, opens = keys.value_counts(name="times"), document_starts(rows)
+    # Copies have one loop and rank. So have the files of a repository, but unlike copies they are all in one cell.
+    related = rows.filter(~(opens & np.roll(opens, -1))).join(times, "key")
+    together = (
+        related.group_by("group", "rank", "cell").agg(pl.max("times")).group_by("group", "rank").agg(pl.sum("times"))
+    )
+    return max(int(each["times"].to_numpy().max(initial=0)) for each in (times, together))
 
 
 def _realised(planned: list[Pool], drawn: Stats) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ from curation_assets.stages.shards.streams import Drawn, Stream, Streams
 TASK_BYTES = 64 * 2**20
 """The token ids that a worker holds while it sends them to their blocks."""
 
+_LEAST_TASKS = 8  # A small corpus keeps some workers busy too, and loses little to a kill.
 _DRAW = {"group": pl.UInt32, "rank": pl.UInt64, "tokens": pl.UInt32, "key": pl.Int64, "epoch": pl.UInt32}
 
 
@@ -45,11 +47,13 @@ def write_shards(
     ordered = stretches(job, "order", job.store.read, draws, _DRAW | {"part": pl.UInt32}, rows, streams.targets)
 
     shard_starts = np.array([blocks.start for _, blocks in shards])
-    assign = partial(_with_blocks, streams.first_blocks(), shard_starts)
-    placed = shuffle(job, "places", assign, ordered, {"part": pl.UInt32, "block": pl.UInt32} | _DRAW)
+    firsts = _task_starts(batches, sum(group.tokens for group in streams.groups), encoding.dtype.itemsize)
+    assign = partial(_with_blocks, streams.first_blocks(), shard_starts, firsts)
+    placed = shuffle(job, "places", assign, ordered, dict.fromkeys(["task", "part", "block"], pl.UInt32) | _DRAW)
 
     schema = {"block": pl.UInt32} | _DRAW | {"source": pl.String, "token_ids": pl.Binary}
-    tokens = shuffle(job, "tokens", _with_tokens, batches, schema, beside=placed, partition_bytes=TASK_BYTES)
+    readers = [(first, batches[first:last]) for first, last in pairwise([*firsts.tolist(), len(batches)])]
+    tokens = shuffle(job, "tokens", _with_tokens, readers, schema, beside=placed, partition_bytes=TASK_BYTES)
     blocks = tokens.buckets(job, shards[-1][1].stop)
 
     # Documents longer than a shard can leave one without any.
@@ -60,20 +64,32 @@ def write_shards(
     return [entry for entry, _ in written], {name: digest for _, digests in written for name, digest in digests.items()}
 
 
-def _with_blocks(first_blocks: Counts, shard_starts: Counts, stretch: Stretch) -> Iterator[pl.DataFrame | Stats]:
+def _task_starts(batches: Sequence[Batch], drawn: int, width: int) -> Counts:
+    """The first part of each task that reads tokens. Few, full tasks spare the shuffle a round of merging."""
+    stored = np.array([batch.results[batch.selection.providers["token_ids"]].stats["tokens"] for batch in batches])
+    sizes = stored * width * max(drawn / stored.sum(), 1)
+    limit = min(0.75 * TASK_BYTES, sizes.sum() / _LEAST_TASKS)
+    return np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // limit, prepend=-1))
+
+
+def _with_blocks(
+    first_blocks: Counts, shard_starts: Counts, task_starts: Counts, stretch: Stretch
+) -> Iterator[pl.DataFrame | Stats]:
+    """A stretch's draws with their block and the task that reads their tokens, and then the shards that they reach."""
     rows = stretch.read()
     block = first_blocks[rows["group"].to_numpy()] + rows["segment"].to_numpy()
-    yield rows.with_columns(block=block)
+    yield rows.with_columns(block=block, task=np.searchsorted(task_starts, rows["part"].to_numpy(), "right") - 1)
     yield dict.fromkeys(map(str, np.unique(np.searchsorted(shard_starts, block, "right") - 1).tolist()), 1)
 
 
-def _with_tokens(batch: Batch, draws: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """A part's draws with their ids, in slices, since many epochs of a part would not fit in memory."""
-    if draws.is_empty():
-        return
-    rows = draws.with_columns(source=pl.lit(batch.source)).join(batch.read(), "key")
-    slices = pl.col("token_ids").bin.size().cast(pl.Int64).cum_sum() // TASK_BYTES
-    yield from rows.with_columns(slice=slices).partition_by("slice")
+def _with_tokens(task: tuple[int, Sequence[Batch]], draws: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Some parts' draws with their ids, in slices, since many epochs of a part would not fit in memory."""
+    first, batches = task
+    for own in draws.partition_by("part"):
+        batch = batches[own["part"][0] - first]
+        rows = own.with_columns(source=pl.lit(batch.source)).join(batch.read(), "key")
+        slices = pl.col("token_ids").bin.size().cast(pl.Int64).cum_sum() * 4 // TASK_BYTES
+        yield from rows.with_columns(slice=slices).partition_by("slice")
 
 
 @dataclass(frozen=True)
