@@ -52,12 +52,15 @@ def cross_validate(examples: list[Example]) -> pl.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pages", type=Path, help="a folder of Parquet tables, as docs/extraction.md describes")
+    parser.add_argument(
+        "tables", type=Path, nargs="+", help="Parquet tables or folders of them, as docs/extraction.md describes"
+    )
     parser.add_argument("--cross-validate", type=Path, metavar="FOLDER", help="write held-out texts, and no model")
     arguments = parser.parse_args()
-    examples = [example for table in sorted(arguments.pages.glob("*.parquet")) for example in read_examples(table)]
+    tables = [table for path in arguments.tables for table in (sorted(path.glob("*.parquet")) or [path])]
+    examples = [example for table in tables for example in read_examples(table)]
     if not examples:
-        parser.error(f"{arguments.pages} holds no tables of labelled pages")
+        parser.error("the tables hold no labelled pages")
     if arguments.cross_validate:
         arguments.cross_validate.mkdir(parents=True, exist_ok=True)
         for (table,), texts in cross_validate(examples).group_by("table"):

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import polars as pl
+from ftfy import fix_encoding
 
 from curation_assets.io.extractors import Page, extract_pages
 from curation_assets.recipe.extract import Extract
@@ -15,6 +16,7 @@ from curation_assets.stages.extract.blocks import segments as s
 from curation_assets.stages.extract.blocks.features import Measures, measure
 from curation_assets.stages.extract.blocks.outline import outline
 from curation_assets.stages.extract.blocks.scales import Values
+from curation_assets.stages.extract.page_types import page_types
 from curation_assets.stages.extract.pages import parse
 from training.labels import from_snippets, from_text
 
@@ -47,12 +49,14 @@ def read_examples(table: Path) -> list[Example]:
     examples = []
     for row in pages.iter_rows(named=True):
         page = Page(row["html"], url=row["url"])
-        cut = outline(parse(page), page.url)
-        blocks = cut.texts()
+        document = parse(page)
+        cut = outline(document, page.url, page_types(document))
+        # Those who marked the pages mostly read them without their mojibake.
+        blocks = list(map(fix_encoding, cut.texts())) if row["gold_text"] else cut.texts()
         if not blocks or row["gold_text"] == "":
             continue
         if row["gold_text"]:
-            labels, weights = from_text(blocks, row["gold_text"])
+            labels, weights = from_text(blocks, "\n".join(map(fix_encoding, row["gold_text"].split("\n"))))
         else:
             teacher = extract_pages([page], Extract(engine="trafilatura"))[0].text or ""
             labels, weights = from_snippets(blocks, teacher, row["gold_with"], row["gold_without"])

@@ -91,10 +91,11 @@ def _pages(package: str) -> Iterator[tuple[str, bytes, str]]:
         paths = [path.relative_to(folder) for path in Path(folder).rglob("*.html") if not path.is_symlink()]
         for path in sorted(paths, key=lambda path: hashlib.sha256(bytes(path)).digest()):
             url, file = f"https://{package}.example/{path.relative_to('usr')}", folder / path
-            if file.is_file() and file.stat().st_size in _SIZES and (main := main_container(url, file.read_bytes())):
-                if sum(len(link.text) for link in main.select("a[href]")) < len(" ".join(main.text.split())) / 2:
-                    blocks = outline(parse(Page(main.html.encode(), "text/html; charset=utf-8")), None).texts()
-                    yield url, file.read_bytes(), "\n".join(blocks)
+            html = file.read_bytes() if file.is_file() else b""
+            main = main_container(url, html) if len(html) in _SIZES else None
+            if main and sum(len(link.text) for link in main.select("a[href]")) < len(" ".join(main.text.split())) / 2:
+                blocks = outline(parse(Page(main.html.encode(), "text/html; charset=utf-8")), None).texts()
+                yield url, html, "\n".join(blocks)
 
 
 def main() -> None:

@@ -33,10 +33,11 @@ def test_a_forest_predicts_what_lightgbm_does():
     features = random.integers(0, 256, (8, 3001), np.uint8)
     features[1] &= 1
     labels = (features[0] > 100) ^ (features[1] > 0) & (features[2] > random.integers(0, 256, 3001))
-    booster = grow(features, labels.astype(float), np.ones(3001))
-    expected = booster.predict(features.T.astype(np.float32), num_threads=1)
+    boosters = grow(features, labels.astype(float), np.ones(3001))
+    odds = [booster.predict(features.T.astype(np.float32), raw_score=True, num_threads=1) for booster in boosters]
+    expected = 1 / (1 + np.exp(-np.mean(odds, axis=0)))
     assert expected.std() > 0.1
-    np.testing.assert_allclose(as_forest(booster).chances(features), expected, atol=1e-4)
+    np.testing.assert_allclose(as_forest(boosters).chances(features), expected, atol=1e-4)
 
 
 def test_of_two_copies_the_one_within_the_main_text_is_labelled(paragraphs):

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
 
-from curation_assets.io.extractors import EXTRACTORS, Extracted, Extractor, Page
+from curation_assets.io.extractors import EXTRACTORS, Declarations, Extracted, Extractor, Page
 from curation_assets.recipe.extract import Extract
 from curation_assets.stages.extract.blocks.model import load_model
 from curation_assets.stages.extract.blocks.outline import outline
@@ -23,7 +23,7 @@ BLOCKS_MODEL = Path(__file__).parent / "blocks" / "model.npz"
 
 
 class Engine(NamedTuple):
-    main_text: Callable[[Page, "Document", Extract], str]
+    main_text: Callable[[Page, "Document", Declarations, Extract], str]
     version: int
     libraries: tuple[str, ...]
     max_depth: int
@@ -31,11 +31,11 @@ class Engine(NamedTuple):
     model: Path | None = None
 
 
-def _blocks(page: Page, document: "Document", settings: Extract) -> str:
-    return load_model(BLOCKS_MODEL).main_text(outline(document, page.url))
+def _blocks(page: Page, document: "Document", declared: Declarations, settings: Extract) -> str:
+    return load_model(BLOCKS_MODEL).main_text(outline(document, page.url, declared.page_types or ()))
 
 
-def _trafilatura(page: Page, document: "Document", settings: Extract) -> str:
+def _trafilatura(page: Page, document: "Document", declared: Declarations, settings: Extract) -> str:
     # It throws these away too, but only after several searches through them. Linked data tells it of forums.
     document.remove('style, link, meta, svg, script:not([type="application/ld+json"])')
     extract = _import_trafilatura().extract
@@ -49,7 +49,7 @@ def _import_trafilatura() -> ModuleType:
         return import_module("trafilatura")
 
 
-def _resiliparse(page: Page, document: "Document", settings: Extract) -> str:
+def _resiliparse(page: Page, document: "Document", declared: Declarations, settings: Extract) -> str:
     from resiliparse.extract.html2text import extract_plain_text
 
     # Its parser can take gigabytes to mend unclosed tags, so it is given the mended page.
@@ -57,7 +57,7 @@ def _resiliparse(page: Page, document: "Document", settings: Extract) -> str:
 
 
 ENGINES: dict[str, Engine] = {
-    "blocks": Engine(_blocks, 6, ("turbohtml",), max_depth=500, max_nodes=300_000, model=BLOCKS_MODEL),
+    "blocks": Engine(_blocks, 7, ("turbohtml",), max_depth=500, max_nodes=300_000, model=BLOCKS_MODEL),
     # lxml silently drops what lies deeper than 255 levels.
     "trafilatura": Engine(_trafilatura, 4, ("turbohtml", "trafilatura", "lxml"), max_depth=250, max_nodes=100_000),
     "resiliparse": Engine(_resiliparse, 3, ("turbohtml", "resiliparse"), max_depth=500, max_nodes=100_000),
@@ -83,7 +83,7 @@ def _extract(page: Page, settings: Extract) -> Extracted:
     if all(document.xpath(f"boolean({'/*' * (depth + 1)})") for depth in (40, engine.max_depth)):
         return Extracted(None, "too_deep")
     declared = declarations(document)
-    text = engine.main_text(page, document, settings).strip()
+    text = engine.main_text(page, document, declared, settings).strip()
     return Extracted(text, None, declared) if text else Extracted(None, "no_text", declared)
 
 

@@ -3,35 +3,77 @@
 import numpy as np
 
 from curation_assets.stages.extract.blocks import segments as s
+from curation_assets.stages.extract.blocks import wording as w
 from curation_assets.stages.extract.blocks.elements import Numbers
 from curation_assets.stages.extract.blocks.features import Measures
 from curation_assets.stages.extract.blocks.hints import BIT
-from curation_assets.stages.extract.blocks.outline import Outline
 from curation_assets.stages.extract.blocks.scales import Values
 from curation_assets.stages.extract.blocks.tables import Tables
+from curation_assets.text.buffers import Bytes
+from curation_assets.text.jit import leaf
 
-_HEADING = BIT["heading"]
-_FLOOR = 0.2
+_HEADING, _PRE, _TERM = BIT["heading"], BIT["pre"], BIT["term"]
+_INTERRUPTION = sum(BIT[hint] for hint in ("caption", "figure_tag", "advert", "related", "share", "appeal", "byline"))
+_DOLLAR = ord("$")
+# The least chance of a block that is kept by itself, inside kept text, and as a listing, formula or heading there.
+_ALONE, _INSIDE, _STRUCTURE = 0.2, 0.15, 0.05
+_SHORT = 60
 
 
 def choose(measures: Measures, chances: Values, tables: Tables | None) -> Numbers:
     page, sizes = measures.page, measures.size
+    unit = tables.unit if tables else np.zeros(len(sizes), np.int64)
     if tables:
-        unit = tables.unit
         chances = np.where(unit > 0, np.bincount(unit, chances * sizes)[unit] / np.bincount(unit, sizes)[unit], chances)
-    return _with_headings(page, _worth_keeping(chances, sizes), chances)
+    kept = chances >= _threshold(chances, sizes, (-chances).argsort(kind="stable"))
+    _fill_gaps(kept, chances, unit, page.text, page.blocks, page.tree, page.wording.counts)
+    return kept.nonzero()[0]
 
 
-def _worth_keeping(chances: Values, sizes: Values) -> Numbers:
-    """The likeliest blocks, as many as give the best expected F1, unless they are plainly boilerplate."""
-    order = (-chances).argsort(kind="stable")
-    found = (chances * sizes)[order].cumsum()
-    best = (found / (sizes[order].cumsum() + found[-1])).argmax()
-    return np.flatnonzero(chances >= max(chances[order[best]], _FLOOR))
+@leaf
+def _threshold(chances: Values, sizes: Values, order: Numbers) -> float:
+    """Keep the likeliest blocks, as many as give the best expected F1, unless they are plainly boilerplate."""
+    expected = found = size = best = threshold = 0.0
+    for block in order:
+        expected += chances[block] * sizes[block]
+    for block in order:
+        found += chances[block] * sizes[block]
+        size += sizes[block]
+        if found > best * (size + expected):
+            best, threshold = found / (size + expected), chances[block]
+    return max(threshold, _ALONE)
 
 
-def _with_headings(page: Outline, kept: Numbers, chances: Values) -> Numbers:
-    """A heading right above kept text belongs to it, though some sets of labelled pages leave headings out."""
-    above = kept[kept > 0] - 1
-    is_heading = page.tree[s.WITHIN, page.blocks[s.HOLDER, above]] & _HEADING != 0
-    return np.union1d(kept, above[is_heading & (chances[above] >= _FLOOR / 2)])
+@leaf
+def _fill_gaps(
+    kept: Values, chances: Values, unit: Numbers, text: Bytes, blocks: Numbers, tree: Numbers, counts: Numbers
+) -> None:
+    """Labels, signatures and single lines of code weigh little in an F1, but the text around them needs them."""
+    above = -1
+    for below in range(len(kept)):
+        if not kept[below]:
+            continue
+        for block in range(above + 1 if above >= 0 else below, below):
+            within = tree[s.WITHIN, blocks[s.HOLDER, block]]
+            if not unit[block] and (
+                within & _PRE or text[blocks[s.START, block]] == _DOLLAR == text[blocks[s.END, block] - 1]
+            ):
+                kept[block] = chances[block] >= _STRUCTURE
+            elif unit[block] or within & _TERM or blocks[s.CODE, block]:
+                kept[block] = chances[block] >= _INSIDE
+            elif below - above == 2 and not blocks[s.LINKED, block]:
+                # A line by itself, unless an element around it and no other text marks it as an interruption.
+                own = within & ~tree[s.WITHIN, blocks[s.HOLDER, above]]
+                is_short = blocks[s.END, block] - blocks[s.START, block] < _SHORT
+                is_label = counts[block, w.CLOSING] == w.COLON
+                kept[block] = (
+                    is_short and not own & _INTERRUPTION and chances[block] >= (_INSIDE if is_label else _ALONE)
+                )
+        above = below
+    # A listing right below kept text belongs to it, and so does a heading right above.
+    for block in range(1, len(kept)):
+        if kept[block - 1] and tree[s.WITHIN, blocks[s.HOLDER, block]] & _PRE and not unit[block]:
+            kept[block] |= chances[block] >= _STRUCTURE
+    for block in range(len(kept) - 2, -1, -1):
+        if kept[block + 1] and tree[s.WITHIN, blocks[s.HOLDER, block]] & _HEADING and not unit[block]:
+            kept[block] |= chances[block] >= 2 * _STRUCTURE

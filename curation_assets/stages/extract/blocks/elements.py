@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from curation_assets.stages.extract.blocks.hints import BIT, LETTERS, SLOTS, code, hint_table
 from curation_assets.text.buffers import Bytes
-from curation_assets.text.jit import inline, kernel
+from curation_assets.text.jit import inline, leaf
 
 Numbers = NDArray[np.int64]
 
-_LESS, _GREATER, _SLASH, _QUOTE, _SPACE, _EQUALS, _BANG, _QUERY, _DASH = b'<>/" =!?-'
-_NAMED, _CONCEALED = BIT["named"], BIT["concealed"]
+_LESS, _GREATER, _SLASH, _QUOTE, _SPACE, _EQUALS, _BANG, _QUERY, _DASH, _HASH = b'<>/" =!?-#'
+_NAMED, _CONCEALED, _LINK, _JUMP = (BIT[hint] for hint in ("named", "concealed", "link", "jump"))
 _CLASS, _STYLE, _DISPLAY, _NONE = map(code, ("class", "style", "display", "none"))
 _PRIME = 1_000_003
 
@@ -42,7 +42,7 @@ class Elements(NamedTuple):
 
 
 def read_elements(xml: Bytes) -> Elements:
-    most = np.count_nonzero(xml == _LESS)
+    most = len(xml) // len("<a/>") + 1
     columns = np.empty((5, most), np.int64)
     names = np.empty(len(xml), np.int64)
     tags = np.empty((2 * most, 3), np.int64)
@@ -66,7 +66,7 @@ def _find(xml: Bytes, at: int, byte: int) -> int:
     return at
 
 
-@kernel
+@leaf
 def _name(xml: Bytes, at: int) -> tuple[int, int]:
     """The code of the tag or attribute name at `at`, and where it ends."""
     number, start = 0, at
@@ -78,7 +78,7 @@ def _name(xml: Bytes, at: int) -> tuple[int, int]:
     return number, at
 
 
-@kernel
+@leaf
 def _split_words(xml: Bytes, start: int, end: int, names: Numbers, count: int) -> int:
     """Add the words of `main-navBar_2` to `names`: main, nav, bar."""
     number = letters = previous = 0
@@ -96,7 +96,7 @@ def _split_words(xml: Bytes, start: int, end: int, names: Numbers, count: int) -
     return count
 
 
-@kernel
+@leaf
 def _scan(
     xml: Bytes, word_hints: Numbers, attribute_hints: Numbers, columns: Numbers, names: Numbers, tags: Numbers
 ) -> tuple[int, int, int]:
@@ -123,7 +123,9 @@ def _scan(
                 attribute, at = _name(xml, at + 1)
                 end = _find(xml, at + 2, _QUOTE)
                 meaning = _bits(attribute_hints, attribute)
-                hints |= meaning & _CONCEALED
+                hints |= meaning & (_CONCEALED | _LINK)
+                if meaning & _LINK and xml[at + 2] == _HASH and end > at + 3:
+                    hints |= _JUMP
                 if meaning & _NAMED or attribute == _STYLE:
                     first = name_count
                     last = _split_words(xml, at + 2, end, names, first)

@@ -16,7 +16,7 @@ from curation_assets.stages.extract.blocks.outline import Outline
 from curation_assets.stages.extract.blocks.scales import Values, magnitude, put, share, signed_magnitude
 from curation_assets.stages.extract.blocks.surroundings import COPIES, SECTION, Surroundings, sums, surroundings
 from curation_assets.text.buffers import Bytes
-from curation_assets.text.jit import kernel
+from curation_assets.text.jit import leaf
 
 _MOST_FEATURES = 320
 
@@ -65,7 +65,7 @@ def describe(measures: Measures, lexicon: Lexicon) -> Bytes:
     return features[: row + len(page.genre)]
 
 
-@kernel
+@leaf
 def _measure(blocks: Numbers, counts: Numbers, values: Values) -> None:
     for block in range(len(values)):
         # In letters' worth, so that sizes compare across scripts.
@@ -73,13 +73,15 @@ def _measure(blocks: Numbers, counts: Numbers, values: Values) -> None:
         for kind in range(w.SYMBOL + 1):
             size += counts[block, kind]
         linked = size * blocks[s.LINKED, block] // (blocks[s.END, block] - blocks[s.START, block])
+        # A manual links the names in its code and signatures, which does not make menus of them.
+        linked -= min(linked, size * blocks[s.CODE, block] // (blocks[s.END, block] - blocks[s.START, block]))
         values[block, _BLOCKS], values[block, _SIZE], values[block, _LINKED] = 1, size, linked
         values[block, _PROSE] = max(size - linked - 40, 0)
         values[block, _SENTENCES] = counts[block, w.CLOSING] == w.STOP
         values[block, _PICTURES] = blocks[s.PICTURES, block]
 
 
-@kernel
+@leaf
 def _put_shape(
     blocks: Numbers,
     counts: Numbers,
@@ -109,16 +111,18 @@ def _put_shape(
             )
             row += 1
         length = float(blocks[s.END, block] - blocks[s.START, block])
-        bold, italic = share(float(blocks[s.BOLD, block]), length), share(float(blocks[s.ITALIC, block]), length)
+        for count in range(s.JUMPING, s.TAGS):
+            features[row, block] = share(float(blocks[count, block]), length)
+            row += 1
         # Groups are numbered as they first occur, so this is nothing for a new text, and else the way back to it.
         newest_text = max(newest_text, ends[COPIES, block])
         features[row, block] = magnitude(float(newest_text - ends[COPIES, block]))
         features[row + 1, block] = magnitude(values[block, _PROSE])
-        row = put(features, row + 2, block, (bold, italic, counts[block, w.OPENING], counts[block, w.CLOSING]))
+        row = put(features, row + 2, block, (counts[block, w.OPENING], counts[block, w.CLOSING]))
     return row
 
 
-@kernel
+@leaf
 def _put_context(totals: Values, starts: Numbers, ends: Numbers, features: Bytes, row: int) -> int:
     count = starts.shape[1]
     for span in range(len(starts)):

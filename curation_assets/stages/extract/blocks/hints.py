@@ -12,7 +12,8 @@ HINTS = {
     "<nav <noscript <ol <p <pre <section <summary <table <tbody <td <tfoot <th <thead <tr <ul <xmp <listing",
     "break": "<br",
     "pre": "<pre <xmp <listing",
-    "link": "<a",
+    "link": "@href",
+    "jump": "",  # A link within the page, which the scanner knows by its `#`.
     "bold": "<b <strong",
     "italic": "<i <em <small <cite",
     "code": "<code <kbd <samp <tt",
@@ -27,6 +28,7 @@ HINTS = {
     "h2": "<h2",
     "p": "<p",
     "definition": "<dl <details",
+    "term": "<dt <th <summary <caption <legend",
     "article_tag": "<article",
     "main_tag": "<main",
     "nav_tag": "<nav",
@@ -67,6 +69,8 @@ HINTS = {
     "product": "product products price cart shop collection sku woocommerce",
     "panel": "faq faqs accordion tab tabs tabpanel collapse specs features recipe ingredients instructions",
     "notes": "footnote footnotes references reference bibliography endnotes citation",
+    "manual": "doc docs documentation docblock manual chapter sect refsect refentry api method function sig signature "
+    "member param params parameters example highlight admonition synopsis math",
     "button": "btn button buttons actions action controls tools filter filters facet sort",
     "hidden": "hidden hide sr invisible visually mobile noprint",
 }

@@ -9,12 +9,12 @@ from curation_assets.stages.extract.blocks.scales import Values, put, share, sig
 from curation_assets.stages.extract.blocks.segments import DEPTH, FIRST, HOLDER, LAST, WIDER, WITHIN
 from curation_assets.stages.extract.blocks.wording import WORD_BUCKETS
 from curation_assets.text.buffers import Bytes
-from curation_assets.text.jit import kernel
+from curation_assets.text.jit import leaf
 
 _H1, _HEADING = BIT["h1"], BIT["heading"]
 
 
-@kernel
+@leaf
 def put_best_container_features(
     gains: Values, sizes: Values, tree: Numbers, holder: Numbers, features: Bytes, row: int
 ) -> int:
@@ -39,7 +39,7 @@ def put_summary_features(page: Outline, sizes: Values, prose: Values, features: 
     return _put_distances(title, described, sizes, prose, page.tree, holder, features, row)
 
 
-@kernel
+@leaf
 def _put_likeness(
     summary: Numbers,
     parts: Numbers,
@@ -73,7 +73,7 @@ def _put_likeness(
     return end, title[1], described[1]
 
 
-@kernel
+@leaf
 def _put_distances(
     title: int, described: int, sizes: Values, prose: Values, tree: Numbers, holder: Numbers, features: Bytes, row: int
 ) -> int:

@@ -10,7 +10,7 @@ from curation_assets.stages.extract.blocks.hints import BIT, HINTS
 from curation_assets.stages.extract.blocks.outline import Outline
 from curation_assets.stages.extract.blocks.scales import Values, put, share
 from curation_assets.text.buffers import Bytes
-from curation_assets.text.jit import kernel
+from curation_assets.text.jit import leaf
 
 NAME_BUCKETS = 131_071
 NEUTRAL = 128
@@ -32,7 +32,7 @@ class Lexicon(NamedTuple):
     """Of tags and the words in class names, twice: judged by all the text under them, and by the prose alone."""
 
 
-@kernel
+@leaf
 def put_word_features(
     words: Numbers, first_word: Numbers, scores: Bytes, heading: Numbers, means: Values, features: Bytes, row: int
 ) -> int:
@@ -62,7 +62,7 @@ def put_markup_features(
     return _put_inherited(page.blocks, page.tree, size, scores, reach, sums, features, row)
 
 
-@kernel
+@leaf
 def _inherit(
     parent: Numbers,
     hints: Numbers,
@@ -103,7 +103,7 @@ def _inherit(
             scores[element, _HIGHEST + kind] = max(scores[above, _HIGHEST + kind], high)
 
 
-@kernel
+@leaf
 def _put_inherited(
     blocks: Numbers, tree: Numbers, size: Values, scores: Bytes, reach: Bytes, sums: Values, features: Bytes, row: int
 ) -> int:

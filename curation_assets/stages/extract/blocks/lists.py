@@ -17,13 +17,8 @@ _MAX_INDENT = 8
 _STYLE = re.compile(rb"(?i)(lower|upper)-(alpha|latin|roman)|list-style[^;\"]*decimal")
 _CLASS = re.compile(rb'class="[^"]*\b(lower|upper)(alpha|roman)')
 _TYPE = re.compile(rb' type="([aAiI1])"')
-_ROMAN = tuple(
-    zip(
-        ["m", "cm", "d", "cd", "c", "xc", "l", "xl", "x", "ix", "v", "iv", "i"],
-        (1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1),
-        strict=True,
-    )
-)
+_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
+_ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 
 
 def item_marks(page: Outline, kept: Numbers) -> dict[int, str]:
@@ -69,7 +64,7 @@ def _label(number: int, kind: str) -> str:
         return str(number)
     label = ""
     if kind in "iI":
-        for letters, worth in _ROMAN:
+        for letters, worth in _ROMAN.items():
             times, number = divmod(number, worth)
             label += letters * times
     while number:

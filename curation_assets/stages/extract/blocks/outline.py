@@ -1,6 +1,7 @@
 """A parsed page as blocks of text in a tree of elements: all that the model and the renderer see of it."""
 
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -15,12 +16,11 @@ if TYPE_CHECKING:
     from turbohtml import Document
 
 _GENRES = (
-    "forum|thread|topic|discuss|question|communit|bbs|board|/t/|qapage",
-    "article|blog|news|/20",
-    "product|collection|categor|shop",
+    re.compile("forum|thread|topic|discuss|question|communit|bbs|board|/t/|qapage"),
+    re.compile("(?<!_)article|blog|news|/20"),
+    re.compile("product|collection|categor|shop"),
 )
-_SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*"(\w+)')
-_NUMBER = re.compile(rb" *[-+]?\d{1,9}")
+_NUMBER = re.compile(r" *[-+]?[0-9]{1,9}")
 
 
 class Outline(NamedTuple):
@@ -43,20 +43,21 @@ class Outline(NamedTuple):
         start = self.elements.start[element]
         return self.xml[start : self.xml.index(b">", start)]
 
-    def number(self, element: int, attribute: str) -> int | None:
-        _, _, value = self.start_tag(element).partition(f' {attribute}="'.encode())
-        return int(found[0]) if (found := _NUMBER.match(value)) else None
+    def attribute(self, element: int, name: str) -> str:
+        return self.start_tag(element).partition(f' {name}="'.encode())[2].partition(b'"')[0].decode()
+
+    def number(self, element: int, name: str) -> int | None:
+        return int(found[0]) if (found := _NUMBER.match(self.attribute(element, name))) else None
 
 
-def outline(document: "Document", url: str | None) -> Outline:
+def outline(document: "Document", url: str | None, page_types: Sequence[str] = ()) -> Outline:
     """The document is used up."""
     from turbohtml import Html
 
     title = document.select_one("title")
-    description = _meta(document, 'meta:is([name="description" i], [property="og:description"])')
+    meta = document.select_one('meta:is([name="description" i], [property="og:description"])')
+    description = (meta.attr("content") if meta else None) or ""
     summary = [(title.text if title else "").encode(), description.encode()]
-    linked_data = " ".join(script.text for script in document.select('script[type="application/ld+json"]'))
-    declared_type = " ".join([_meta(document, 'meta[property="og:type"]'), *_SCHEMA_TYPE.findall(linked_data)])
 
     rewrite(document)
     root = document.root
@@ -73,11 +74,10 @@ def outline(document: "Document", url: str | None) -> Outline:
         elements,
         read_wording(text, blocks[END]),
         read_wording(summary_text, np.array([len(summary[0]), len(summary_text)])),
-        tuple(bool(re.search(genre, clue.lower())) for clue in (url or "", declared_type) for genre in _GENRES),
+        tuple(
+            bool(genre.search(clue))
+            for clue in ((url or "").lower(), " ".join(page_types).lower())
+            for genre in _GENRES
+        ),
         serialised,
     )
-
-
-def _meta(document: "Document", selector: str) -> str:
-    meta = document.select_one(selector)
-    return (meta.attr("content") if meta else None) or ""

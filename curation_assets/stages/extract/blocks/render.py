@@ -19,7 +19,7 @@ from curation_assets.stages.extract.blocks.tables import Tables, find_tables, ro
 
 _HEADING, _ITEM, _PRE, _CONCEALED = (BIT[hint] for hint in ("heading", "item", "pre", "concealed"))
 # Quotations and the entries of a reference repeat themselves on purpose.
-_MAY_REPEAT = BIT["quote"] | BIT["definition"]
+_MAY_REPEAT = BIT["quote"] | BIT["definition"] | BIT["manual"]
 _LEVELS = {code(f"<h{level}"): level for level in range(1, 7)}
 _PARAGRAPH = 80
 # A bar in a cell is escaped, except within a formula, where that would make it a double bar.
@@ -53,13 +53,13 @@ def _write(page: Outline, kept: Numbers, tables: Tables | None) -> str:
         if row:
             line, gap = lines.pop(row, ""), "\n" if table == last_table else gap
         elif within & _PRE:
-            line = _fenced(line)
+            line = _fenced(line, _language(page, holder))
         elif within & _CONCEALED and ("</" in line or '{"' in line):
             continue  # Markup or data that a page keeps for its scripts.
         elif line in paragraphs and not within & _MAY_REPEAT:
             continue  # A copy for another size of screen.
         else:
-            if len(line) >= _PARAGRAPH:
+            if len(line) >= _PARAGRAPH and line[0] != "$":
                 paragraphs.add(line)
             if within & _HEADING:
                 label = marks.get(block, "").lstrip(" -")
@@ -76,6 +76,12 @@ def _level(page: Outline, element: int) -> int:
     while (level := _LEVELS.get(page.elements.names[page.elements.first_name[element]])) is None:
         element = page.elements.parent[element]
     return level
+
+
+def _language(page: Outline, element: int) -> str:
+    while page.tree[s.WITHIN, page.elements.parent[element]] & _PRE:
+        element = page.elements.parent[element]
+    return page.attribute(element, "lang") if page.start_tag(element).startswith(b"<pre ") else ""
 
 
 def _cell_text(text: bytes, blocks: list[list[int]], first: int, last: int) -> str:
@@ -95,7 +101,7 @@ def _escaped(found: re.Match[str]) -> str:
     return r"\|" if found[0] == "|" else found[0]
 
 
-def _fenced(listing: str) -> str:
+def _fenced(listing: str, language: str = "") -> str:
     listing = textwrap.dedent(listing).strip("\n").rstrip()
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", listing))])
-    return listing and f"{fence}\n{listing}\n{fence}"
+    return listing and f"{fence}{language}\n{listing}\n{fence}"

@@ -6,30 +6,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from curation_assets.text.buffers import Bytes
-from curation_assets.text.jit import kernel
+from curation_assets.text.jit import leaf
 
 Values = NDArray[Any]
 
 
-@kernel
+@leaf
 def magnitude(count: float) -> int:
     """Eight steps for each doubling, read off the bits of a float."""
     return int(np.float32(count + 1).view(np.int32) >> 20) - (127 << 3)
 
 
-@kernel
+@leaf
 def signed_magnitude(difference: float) -> int:
     steps = magnitude(abs(difference)) >> 1
     return 128 - steps if difference < 0 else 128 + steps
 
 
-@kernel
+@leaf
 def share(part: float, whole: float) -> int:
     """For a part between nothing and the whole."""
     return int(255 * part / (whole + 1e-3))
 
 
-@kernel
+@leaf
 def put(features: Bytes, row: int, block: int, values: tuple[int, ...]) -> int:
     """Write a block's next features from `row` on, and return the row after them."""
     for place in range(len(values)):

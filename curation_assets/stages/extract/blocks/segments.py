@@ -7,15 +7,16 @@ import numpy as np
 from curation_assets.stages.extract.blocks.elements import Elements, Numbers
 from curation_assets.stages.extract.blocks.hints import BIT
 from curation_assets.text.buffers import Bytes
-from curation_assets.text.jit import kernel
+from curation_assets.text.jit import leaf
 
 _BLOCK, _BREAK, _PRE, _LINK, _CODE = (BIT[hint] for hint in ("block", "break", "pre", "link", "code"))
 _BOLD, _ITALIC, _PICTURE, _CONTROL = (BIT[hint] for hint in ("bold", "italic", "picture", "control"))
+_JUMP = BIT["jump"]
 _SPACE, _NEWLINE, _AMPERSAND, _SEMICOLON, _A, _L = b" \n&;al"
 
 # The rows of `Segments.blocks`. The holder is the innermost element around all of a block's text, and the opener the
-# one around its start. Linked, bold and italic count bytes. The last four count tags since the block before.
-START, END, HOLDER, OPENER, LINKED, BOLD, ITALIC, TAGS, LINKS, PICTURES, CONTROLS = range(11)
+# one around its start. From linked to code they count bytes. The last four count tags since the block before.
+START, END, HOLDER, OPENER, LINKED, JUMPING, BOLD, ITALIC, CODE, TAGS, LINKS, PICTURES, CONTROLS = range(13)
 
 # The rows of `Segments.tree`. An element holds the blocks from first to before last. Its wider element is the nearest
 # ancestor that holds more. `WITHIN` has its hints and its ancestors'; the paths hash their tags, or their styles.
@@ -38,7 +39,7 @@ def segment(xml: Bytes, elements: Elements) -> Segments:
     return Segments(text[: blocks[count, START]], blocks[:count].T.copy(), tree)
 
 
-@kernel
+@leaf
 def _descend(parent: Numbers, tree: Numbers) -> None:
     for element in range(1, len(parent)):
         above = parent[element]
@@ -48,7 +49,7 @@ def _descend(parent: Numbers, tree: Numbers) -> None:
         tree[STYLE_PATH, element] += tree[STYLE_PATH, above] * 998_244_353
 
 
-@kernel
+@leaf
 def _continues_mojibake(xml: Bytes, at: int) -> bool:
     """Whether a no-break space or soft hyphen could be a misread byte of UTF-8, which the repair stage will need.
 
@@ -56,13 +57,15 @@ def _continues_mojibake(xml: Bytes, at: int) -> bool:
     """
     if xml[at - 2] == 0xC3:
         return bool(0x82 <= xml[at - 1] <= 0x9E or (0xA0 <= xml[at - 1] <= 0xB0 and xml[at + 2] >= 0xC2))
-    for first in range(max(at - 8, 0), at - 3):
-        if xml[first] == 0xC3 and 0xA0 <= xml[first + 1] <= 0xB0 and xml[first + 2 : at].min() >= 0x80:
+    for first in range(at - 1, max(at - 9, 0), -1):
+        if xml[first] < 0x80:
+            break
+        if xml[first] == 0xC3 and 0xA0 <= xml[first + 1] <= 0xB0:
             return True
     return False
 
 
-@kernel
+@leaf
 def _write(xml: Bytes, at: int, end: int, verbatim: bool, text: Bytes, size: int, gap: int) -> tuple[int, int]:
     """Add a run of text, unescaped. White space is held back as `gap` until more follows; -1 means none may come."""
     while at < end:
@@ -94,7 +97,7 @@ def _write(xml: Bytes, at: int, end: int, verbatim: bool, text: Bytes, size: int
     return size, gap
 
 
-@kernel
+@leaf
 def _cut(
     xml: Bytes, tags: Numbers, parent: Numbers, hints: Numbers, text: Bytes, blocks: Numbers, tree: Numbers
 ) -> int:
@@ -142,6 +145,8 @@ def _cut(
                     blocks[count, OPENER] = outermost = current
                 blocks[count, HOLDER] = outermost
                 blocks[count, LINKED] += size - before if within & _LINK else 0
+                blocks[count, JUMPING] += size - before if within & _JUMP else 0
+                blocks[count, CODE] += size - before if within & (_CODE | _PRE) else 0
                 blocks[count, BOLD] += size - before if within & _BOLD else 0
                 blocks[count, ITALIC] += size - before if within & _ITALIC else 0
         just_closed = at == end and (just_closed or not opens)

@@ -10,7 +10,7 @@ from curation_assets.stages.extract.blocks.hints import BIT
 from curation_assets.stages.extract.blocks.outline import Outline
 from curation_assets.stages.extract.blocks.scales import Values
 from curation_assets.stages.extract.blocks.wording import DIGEST
-from curation_assets.text.jit import kernel
+from curation_assets.text.jit import leaf
 
 # From and to, counted from the block itself.
 _WINDOWS = np.array([(0, 1), (-1, 0), (1, 2), (-4, 0), (1, 5), (-15, 16), (-(2**30), 0), (1, 2**30)])
@@ -45,7 +45,7 @@ def sums(values: Values, around: Surroundings) -> Values:
     return table
 
 
-@kernel
+@leaf
 def _find_spans(holder: Numbers, tree: Numbers, windows: Numbers, starts: Numbers, ends: Numbers) -> None:
     count, heading = len(holder), 0
     for block in range(count):
@@ -66,7 +66,7 @@ def _find_spans(holder: Numbers, tree: Numbers, windows: Numbers, starts: Number
             heading = block
 
 
-@kernel
+@leaf
 def _find_look_alikes(
     holder: Numbers, tree: Numbers, parent: Numbers, style: Numbers, slots: Numbers, groups: Numbers
 ) -> None:
@@ -85,7 +85,7 @@ def _find_look_alikes(
             groups[kind, block] = slots[kind, slot, 1]
 
 
-@kernel
+@leaf
 def _add_up(values: Values, ends: Numbers, table: Values) -> None:
     for block in range(len(values)):
         for measure in range(values.shape[1]):

@@ -8,7 +8,7 @@ import numpy as np
 
 from curation_assets.stages.extract.blocks.elements import Numbers
 from curation_assets.text.buffers import Bytes
-from curation_assets.text.jit import kernel
+from curation_assets.text.jit import leaf
 
 WORD_BUCKETS = 1 << 18
 
@@ -49,7 +49,7 @@ def read_wording(text: Bytes, ends: Numbers) -> Wording:
     return Wording(counts, words[: first_word[-1]], first_word)
 
 
-@kernel
+@leaf
 def _count(text: Bytes, ends: Numbers, kinds: Bytes, counts: Numbers, words: Numbers, first_word: Numbers) -> None:
     at = count = 0
     for block in range(len(ends)):

@@ -1,8 +1,11 @@
 """Leave out what a reader cannot see."""
 
 import re
+from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING
 
+from curation_assets.stages.extract.blocks.markup.nodes import parent_of
 from curation_assets.stages.extract.blocks.markup.styles import Effect, Styled
 
 if TYPE_CHECKING:
@@ -15,12 +18,18 @@ _NEVER_TEXT = (
     'textarea:not([name="code"][class])',
     # A plain menu is never content, and only adds work.
     "nav:not(:has(p, h1, article, main, table))",
-    # Links to a heading from the heading itself.
-    "a:is(.headerlink, .hash-link, .header-anchor, .copiable-anchor):not(:has(*))",
+    'ul:is([class*="menu"], [class*="nav"], nav *, footer *):has(> li > a):not(:has(p, h1, article, main, table))',
 )
+# Links to a heading from the heading itself.
+_PERMALINKS = "a:is(.headerlink, .hash-link, .header-anchor, .copiable-anchor)"
 _FOR_SCREEN_READERS = ".sr-only, .screen-reader-text, .visually-hidden, .visuallyhidden"
-_HIDDEN_WORDS = f'span:is({_FOR_SCREEN_READERS}, .mw-editsection, [class="hidden"], [class="d-none"], .sortkey)'
-_HIDDEN_PARAGRAPHS = f"p:is({_FOR_SCREEN_READERS})"
+_UNSEEN = (
+    f'span[class]:is({_FOR_SCREEN_READERS}, [class="hidden"], [class="d-none"], .mw-editsection, .sortkey, '
+    '.tooltiptext, .tooltip-content, [role="tooltip"], [class^="material-"][class*="icons"], [class*="l-symbols"])',
+    f"p[class]:is({_FOR_SCREEN_READERS})",
+    # An icon font draws the word `star` as a star.
+    'i[class*="material-"]',
+)
 _ANCHOR_SIGNS = "#¶§🔗\uf0c1\u200b \n"
 # The names of what a click or a scroll brings into view.
 _PANEL = re.compile(
@@ -28,14 +37,14 @@ _PANEL = re.compile(
     r"|slide|transcript|note|abstract|descri|region|until-found|paywall|defer|animat|fade|\bwow\b|\bs:\d"
 )
 _PANELS = re.compile(r"accord|collaps|faq|spoiler|toggle|tabs")
-_ARTICLE = 1000
+_SENTENCE, _ARTICLE = 80, 1000
 
 
 def remove_hidden(document: "Document", styled: Styled) -> None:
-    unwanted = [element for selector in _NEVER_TEXT for element in document.select(selector) if _is_unwanted(element)]
+    unwanted = [element for selector in _NEVER_TEXT for element in document.select(selector)]
+    unwanted += [link for link in document.select(_PERMALINKS) if not link.text.strip(_ANCHOR_SIGNS)]
     unseen = [
-        *document.select(_HIDDEN_WORDS),
-        *document.select(_HIDDEN_PARAGRAPHS),
+        *(element for selector in _UNSEEN for element in document.select(selector)),
         *styled[Effect.OUT_OF_SIGHT],
         # Containers use a size of zero to close gaps, and their children set it again.
         *(element for element in styled[Effect.TINY] if not element.select_one("[class], [style], li, td, div")),
@@ -50,33 +59,30 @@ def remove_hidden(document: "Document", styled: Styled) -> None:
     for element in unseen:
         if element.tag not in ("html", "body"):
             element.clear()
-    if undisplayed or invisible:
-        page_size = len(document.text)
-        for element in invisible:
-            if not _can_be_revealed(element, page_size):
-                element.clear()
-        for element in undisplayed:
-            if not _can_be_revealed(element, page_size):
-                element.extract()
+    page_size = cache(lambda: len(document.text))
+    for element in invisible:
+        if not _can_be_revealed(element, page_size):
+            element.clear()
+    for element in undisplayed:
+        if not _can_be_revealed(element, page_size):
+            element.extract()
 
 
-def _is_unwanted(element: "Element") -> bool:
-    return element.tag != "a" or not element.text.strip(_ANCHOR_SIGNS)
-
-
-def _can_be_revealed(element: "Element", page_size: int) -> bool:
+def _can_be_revealed(element: "Element", page_size: Callable[[], int]) -> bool:
     """Whether it is a closed tab or answer, or the page itself until its scripts have run. The model judges those."""
     if element.tag in ("html", "body"):
         return True
     if not (size := len(element.text)):
         return False
     if _PANEL.search(_names(element)):
-        return element.tag not in ("span", "a") or size > 80
+        return element.tag not in ("span", "a") or size > _SENTENCE
     if element.tag in ("span", "a", "p"):
         return False
-    if size > page_size / 2 or size > max(page_size / 4, _ARTICLE) or element.select_one("h1, main, article"):
+    if size > _SENTENCE and (
+        size > page_size() / (4 if size > _ARTICLE else 2) or element.find(["h1", "main", "article"])
+    ):
         return True
-    around = element.parent and element.parent.closest("*")
+    around = parent_of(element)
     return element.attr("aria-labelledby") is not None or bool(around and _PANELS.search(_names(around)))
 
 

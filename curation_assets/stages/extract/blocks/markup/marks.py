@@ -1,14 +1,15 @@
 """Raised, lowered and struck text. Without a mark of its own, 10<sup>6</sup> would read 106."""
 
 import re
+from itertools import islice
 from typing import TYPE_CHECKING
 
+from curation_assets.stages.extract.blocks.markup.nodes import BLOCKS, text_beside, with_text
 from curation_assets.stages.extract.blocks.markup.styles import Effect, Styled
 
 if TYPE_CHECKING:
-    from turbohtml import Document, Element, Node
+    from turbohtml import Document, Element
 
-_BLOCKS = "p, div, li, td, th, h1, h2, h3, h4, h5, h6, pre, dd, dt, blockquote"
 _SPANS = "span:is(.superscript, .sup, .subscript, .sub, .den, .denominator)"
 _NOTE_LINK = 'a:is([role="doc-noteref"], [class*="footnote"], [href^="#fn"], [href^="#footnote"])'
 _NOTE = '[class*="ref"], [class*="note"], [class*="fn"], [class*="cit"], [id*="ref"], a[href] *, :has(a[href])'
@@ -22,7 +23,6 @@ _BARE = re.compile(r"[-+−–]?\d+|\w")
 _ELEMENT_SYMBOL = re.compile(r"(?!(?:A|I|In|As|At|He|Be|No|So|It|If|On|To|We|Of|By|An) )[A-Z][a-z]?(?![a-z])")
 _SLASHES = ("/", "⁄", "∕")
 _MAX_INDEX = 24
-_CONTEXT = 16
 
 
 def mark_scripts(document: "Document", styled: Styled) -> None:
@@ -35,7 +35,12 @@ def mark_scripts(document: "Document", styled: Styled) -> None:
             if element.tag in ("span", "font", "small") and len(element.text) <= 3 and not element.closest("sup, sub"):
                 element.tag = tag
     for link in links:
-        if link.text.isdecimal() and not link.closest("sup") and not link.find("sup") and _beside(link, -1):
+        if (
+            link.text.isdecimal()
+            and not link.closest("sup")
+            and not link.find("sup")
+            and text_beside(link, after=False)
+        ):
             link.text = f"[{link.text}]"
     for denominator in [span for span in spans if span.matches(".den, .denominator")] + document.select("sub"):
         _write_fraction(denominator)
@@ -50,48 +55,26 @@ def mark_struck(document: "Document", styled: Styled) -> None:
     from turbohtml import Text
 
     for element in [*document.select("del"), *document.select("s"), *document.select("strike"), *styled[Effect.STRUCK]]:
-        if element.closest("pre") or element.select_one(_BLOCKS):
+        if element.closest("pre") or element.select_one(BLOCKS):
             element.clear()
-        elif any(map(str.isalnum, text := element.text)) and not text.strip().startswith("~~"):
-            if not any(ancestor.text.strip().startswith("~~") for ancestor in _inline_ancestors(element)):
-                element.text = text.replace(text.strip(), f"~~{text.strip()}~~")
-                if _beside(element, 1)[:1].strip(".,;:!?) \n"):
-                    element.append(Text(" "))
-
-
-def _inline_ancestors(node: "Node") -> list["Element"]:
-    from turbohtml import Element
-
-    ancestors = []
-    while isinstance(parent := node.parent, Element) and not parent.matches(f"{_BLOCKS}, body") and len(ancestors) < 4:
-        ancestors.append(node := parent)
-    return ancestors
-
-
-def _beside(element: "Node", side: int) -> str:
-    """The nearest text on the same line, before (-1) or after (1) an element."""
-    from turbohtml import Comment, Element
-
-    for node in element, *_inline_ancestors(element):
-        for _, sibling in zip(range(4), node.next_siblings if side > 0 else node.previous_siblings, strict=False):
-            if isinstance(sibling, Element) and sibling.matches(f"{_BLOCKS}, br"):
-                return ""
-            if not isinstance(sibling, Comment) and (text := sibling.text):
-                return text[:_CONTEXT] if side > 0 else text[-_CONTEXT:]
-    return ""
+        elif any(map(str.isalnum, text := element.text)) and element.closest("body"):
+            # What lies within is flattened, so that no word is marked twice.
+            element.text = text.replace(text.strip(), f"~~{text.strip().replace('~~', '')}~~")
+            if text_beside(element, after=True)[:1].strip(".,;:!?) \n"):
+                element.append(Text(" "))
 
 
 def _write_fraction(denominator: "Element") -> None:
     from turbohtml import Element
 
-    before = [node for _, node in zip(range(3), denominator.previous_siblings, strict=False) if node.text.strip()]
+    before = list(with_text(islice(denominator.previous_siblings, 3)))
     slash = before.pop(0) if before and before[0].text.strip() in _SLASHES else None
     if not (before and isinstance(numerator := before[0], Element)):
         return
     if numerator.matches(".num, .numerator") if denominator.tag == "span" else slash and numerator.tag == "sup":
         parts = (part.text.strip() for part in (numerator, denominator))
         fraction = "/".join(part if part.isalnum() else f"({part})" for part in parts)
-        numerator.text = f" {fraction}" if _beside(numerator, -1).rstrip("+")[-1:].isalnum() else fraction
+        numerator.text = f" {fraction}" if text_beside(numerator, after=False).rstrip("+")[-1:].isalnum() else fraction
         numerator.tag = "span"
         for node in filter(None, (slash, denominator)):
             node.extract()
@@ -99,7 +82,7 @@ def _write_fraction(denominator: "Element") -> None:
 
 def _marked(element: "Element", text: str) -> str | None:
     """None for what reads well as it is: ®, [1], the `th` of 5th."""
-    before, after = _beside(element, -1), _beside(element, 1)
+    before, after = text_beside(element, after=False), text_beside(element, after=True)
     if len(text) > _MAX_INDEX or text[0] in "[.,":
         return f" {text}" if text[0].isalnum() and before[-1:].isalnum() else None
     if text in ("TM", "SM") or not any(character.isalnum() or character in "+-−∞" for character in text):

@@ -34,11 +34,15 @@ _LAYOUTS = {
     "mphantom": "",
 }
 _ACCENTS = {"^": "hat", "ˆ": "hat", "~": "tilde", "˜": "tilde", "¯": "bar", "‾": "bar", "→": "vec", "˙": "dot"}
+_ACCENTS |= {"¨": "ddot", "―": "overline", "⏞": "overbrace", "\u20d7": "vec"}
+_UNDER_ACCENTS = {"⏟": "underbrace", "_": "underline", "―": "underline"}
+_ENCLOSURES = {"top": "overline", "bottom": "underline", "radical": "sqrt", "updiagonalstrike": "cancel"}
+_FONTS = {"bold": "mathbf", "double-struck": "mathbb", "script": "mathcal", "fraktur": "mathfrak"}
 _FUNCTIONS = {"sin", "cos", "tan", "log", "ln", "exp", "lim", "min", "max", "det", "sup", "inf"}
 _COMMANDS = (
     "αalpha βbeta γgamma δdelta εvarepsilon ϵepsilon ζzeta ηeta θtheta ιiota κkappa λlambda μmu νnu ξxi πpi ρrho "
     "σsigma τtau υupsilon φvarphi ϕphi χchi ψpsi ωomega ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi ΣSigma ΦPhi ΨPsi ΩOmega "
-    "∑sum ∏prod ∫int ∞infty ∂partial ∇nabla ±pm ×times ÷div ⋅cdot ·cdot ≤le ≥ge ≠ne ≈approx ≡equiv ∼sim ∝propto "
+    "∑sum ∏prod ∫int ∮oint ∞infty ∂partial ∇nabla ±pm ×times ÷div ⋅cdot ·cdot ≤le ≥ge ≠ne ≈approx ≡equiv ∼sim ∝propto "
     "∈in ∉notin ⊂subset ⊆subseteq ∪cup ∩cap ∅emptyset ∀forall ∃exists →to ⇒Rightarrow ⇔Leftrightarrow …ldots ⋯cdots"
 )
 _MAX_NESTING = 60
@@ -62,22 +66,42 @@ def from_mathml(element: "Element", nesting: int = 0) -> str:
         text = element.text.strip()
         if tag == "mtext" and text:
             return rf"\text{{{element.text}}}"
-        return f"\\{text} " if text in _FUNCTIONS else text.translate(_symbols())
+        latex = f"\\{text} " if text in _FUNCTIONS else text.translate(_symbols())
+        font = _FONTS.get(element.attr("mathvariant") or "")
+        return rf"\{font}{{{latex.strip()}}}" if font else latex
     parts = [from_mathml(child, nesting + 1) for child in children]
     if tag == "mover" and (accent := _ACCENTS.get(children[-1].text.strip())):
-        return rf"\{accent}{{{parts[0]}}}"
+        return rf"\{accent}{{{parts[0].strip()}}}"
+    if tag == "munder" and (accent := _UNDER_ACCENTS.get(children[-1].text.strip())):
+        return rf"\{accent}{{{parts[0].strip()}}}"
+    if tag == "menclose":
+        return rf"\{_ENCLOSURES.get(element.attr('notation') or '', 'boxed')}{{{''.join(parts)}}}"
+    if tag == "mfrac" and (element.attr("linethickness") or "").rstrip("pxtem") in ("0", "0.0"):
+        return "{" + r" \atop ".join(parts) + "}"  # A binomial coefficient, which is no quotient.
     if tag in _LAYOUTS:
-        if tag.startswith("msu") and len(children[0]) > 1:
-            parts[0] = f"{{{parts[0]}}}"
+        if tag.startswith("msu") and children[0].tag not in _TOKENS and len(children[0]) > 1:
+            parts[0] = f"{{{parts[0].strip()}}}"
         return _LAYOUTS[tag].format(*(part.strip() for part in parts), "", "")
     if tag == "msqrt":
         return rf"\sqrt{{{''.join(parts)}}}"
+    if tag == "mmultiscripts":
+        return _multiscripts([child.tag for child in children], parts)
     if tag == "mfenced":
         opening, closing = element.attr("open", "(") or "", element.attr("close", ")") or ""
         return opening.translate(_symbols()) + ",".join(parts) + closing.translate(_symbols())
     if tag == "mtable":
         return r"\begin{matrix}" + r" \\ ".join(parts) + r"\end{matrix}"
     return (" & " if tag == "mtr" else "").join(parts)
+
+
+def _multiscripts(tags: list[str], parts: list[str]) -> str:
+    """Indices come in pairs, lower then upper. Those after <mprescripts> stand before the base."""
+    split = tags.index("mprescripts") if "mprescripts" in tags else len(tags)
+    after, before = (
+        "".join(f"{'_^'[place % 2]}{{{part}}}" for place, part in enumerate(side) if part)
+        for side in (parts[1:split], parts[split + 1 :])
+    )
+    return (before and "{}" + before) + parts[0] + after
 
 
 def as_mathml(drawing: "Element", nesting: int = 0) -> list["Element"]:
@@ -101,7 +125,7 @@ def as_mathml(drawing: "Element", nesting: int = 0) -> list["Element"]:
 
 
 def _glyphs(token: "Element") -> str:
-    """Letters are drawn from the mathematical alphabets, which stand for the plain ones."""
+    """Plain letters are drawn from the italic mathematical alphabet."""
     glyphs = token.select('[data-c], mjx-c[class*="mjx-c"]')
     codes = [
         glyph.attr("data-c") or (glyph.attr("class") or "").partition("mjx-c")[2].split(" ")[0] for glyph in glyphs
@@ -111,4 +135,6 @@ def _glyphs(token: "Element") -> str:
         text.encode()
     except (ValueError, OverflowError):
         return ""
-    return "".join(unicodedata.normalize("NFKC", letter) if letter.isalnum() else letter for letter in text)
+    return "".join(
+        unicodedata.normalize("NFKC", letter) if "ITALIC" in unicodedata.name(letter, "") else letter for letter in text
+    )

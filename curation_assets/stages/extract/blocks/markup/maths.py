@@ -19,7 +19,15 @@ _DISPLAYED = (
     'div.math, div.math > img, div.math > p > img, .math.display, div[data-math], [data-formula-type^="block"], '
     '.formulaDsp, [class*="image-display"], .ql-img-displayed-equation, :has(> .katex-display)'
 )
-_SOURCES = ("data-latex", "data-formula", "data-tex", "data-math", "data-equation-content", "data-equation")
+_SOURCES = (
+    "data-latex",
+    "data-formula",
+    "data-tex",
+    "data-math",
+    "data-equation-content",
+    "data-equation",
+    "data-expr",
+)
 _WITH_SOURCE = ", ".join(f"[{name}]" for name in _SOURCES)
 _DRAWING = "svg, img, math, mjx-container, mjx-math, .katex"
 _PICTURE = (
@@ -69,16 +77,8 @@ def _written(source: str, formula: "Element") -> str:
 
 
 def _source(formula: "Element") -> str:
-    # Some pages say in such an attribute only how the formula is set, and calculators keep their sums there.
-    source = next(filter(None, map(formula.attr, _SOURCES)), "")
-    is_drawn = (
-        formula.closest(_DRAWING)
-        or formula.select_one(_DRAWING)
-        or formula.matches('[class*="math" i], [class*="tex"]')
-    )
-    if source not in ("", "inline", "display", "block", "true", "false") and not formula.select_one("p, input, li"):
-        if is_drawn or (formula.tag in ("span", "div") and "\\" in source):
-            return source
+    if source := _in_attribute(formula):
+        return source
     if formula.tag == "math":
         annotation = formula.select_one('annotation[encoding*="tex" i]:not([encoding^="text" i])')
         return annotation.text if annotation else formula.attr("alttext") or from_mathml(formula)
@@ -88,6 +88,16 @@ def _source(formula: "Element") -> str:
     if formula.tag == "mjx-container":
         return "".join(map(from_mathml, as_mathml(formula.select_one("mjx-math, svg") or formula)))
     return formula.text if formula.tag == "script" else ""
+
+
+def _in_attribute(formula: "Element") -> str:
+    """Some pages say in such an attribute only how the formula is set, and calculators keep their sums there."""
+    source = next(filter(None, map(formula.attr, _SOURCES)), "")
+    if source in ("", "inline", "display", "block", "true", "false") or formula.select_one("p, input, li"):
+        return ""
+    is_drawn = formula.closest(_DRAWING) or formula.select_one(_DRAWING)
+    is_latex = "\\" in source or formula.matches('[class*="math" i], [class*="tex"]:not([class*="text"])')
+    return source if is_drawn or is_latex else ""
 
 
 def _in_address(address: str) -> str:

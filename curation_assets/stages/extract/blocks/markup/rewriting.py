@@ -23,7 +23,7 @@ def rewrite(document: "Document") -> None:
     mark_struck(document, styled)
     mark_scripts(document, styled)
     mark_listings(document, styled)
-    for pre in document.select("pre:not(pre *)"):
+    listings = document.select("pre:not(pre *)")
+    for pre in listings:
         tidy_listing(pre)
-        if pre.tag == "pre":
-            unwrap_prose(pre)
+    unwrap_prose(document, [pre for pre in listings if pre.tag == "pre"])

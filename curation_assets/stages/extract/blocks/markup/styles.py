@@ -1,7 +1,8 @@
 """What an element's `style` attribute does to its text. Style sheets are not read."""
 
 import re
-from enum import Enum, auto
+from collections import defaultdict
+from enum import IntEnum, auto
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ if TYPE_CHECKING:
     from turbohtml import Document, Element
 
 
-class Effect(Enum):
+class Effect(IntEnum):
     UNDISPLAYED = auto()
     INVISIBLE = auto()
     """It keeps its place, as a table's cell must."""
@@ -63,7 +64,7 @@ _MAX_STYLE = 2000
 
 def styled_elements(document: "Document") -> Styled:
     """The elements that have each effect, in document order."""
-    styled: Styled = {effect: [] for effect in Effect}
+    styled: Styled = defaultdict(list)
     for element in document.select("[style]"):
         for effect in _effects((element.attr("style") or "")[:_MAX_STYLE]):
             styled[effect].append(element)
