@@ -10,6 +10,7 @@ os.environ["POLARS_MAX_THREADS"] = "1"
 
 import polars as pl
 
+from curation_assets.models.page_model.model import load_page_model
 from curation_assets.project import Project, in_process
 from curation_assets.recipe.loading import preset
 from curation_assets.stages.filters.cleaning import cleaned_lines
@@ -32,11 +33,18 @@ def read(name):
     return pl.read_ndjson(DATA / f"text/{name}.jsonl.gz")
 
 
+def as_pages(texts):
+    address, types = "https://www.example.com/news/2025/03/a-title-of-usual-length", ["og:article", "NewsArticle"]
+    return texts.to_frame("text").with_columns(url=pl.lit(address), page_types=pl.lit(types))
+
+
 def filter_as(name, model):
     rules = Rules(**preset(name)["rules"])
 
     def run(texts):
-        documents = identify(texts, model, sample=True, normalise=True).with_columns(text=texts)
+        documents = identify(
+            texts, model, sample=True, normalise=preset(name)["language"].get("normalise", True)
+        ).with_columns(text=texts)
         signals = rule_signals(documents, {}, rules.definitions, rules.prose_only)
         cleaned = apply_edits(texts, cleaned_lines(documents, rules.clean)["edits"])
         cleaned_signals(signals.with_columns(text=cleaned), rules.definitions, rules.prose_only)
@@ -69,6 +77,7 @@ def speeds():
         "language, lid.176.ftz": lambda texts: identify(texts, MODEL, sample=True, normalise=True),
         "code_signals": lambda texts: code_signals(pl.DataFrame({"text": texts, "file": "a.py", "fields": "{}"})),
         "text_statistics": lambda texts: text_statistics(texts.to_frame()),
+        "page_model": lambda texts: load_page_model().judge(as_pages(texts)),
         "web: language to cleaned_signals": filter_as("web", None),
         "fineweb: the same": filter_as("fineweb", MODEL),
     }
@@ -95,6 +104,18 @@ def kept(path, **keys):
         return project.sql("SELECT kept FROM decisions ORDER BY key")["kept"]
 
 
+def languages_passing():
+    """Of the languages that the model names correctly, those in which a translation passes."""
+    path, labels = DATA / "text/multilingual_udhr.jsonl.gz", read("multilingual_udhr")
+    truth = pl.Series([code and parse_tag(code).language for code in labels["lang"]])
+    for name, model in (("builtin", None), (str(MODEL), MODEL)):
+        named = (identify(labels["text"], model, sample=True, normalise=True)["language"] == truth).fill_null(False)
+        for chosen in ("web", "fineweb2"):
+            passed = truth.filter(named & kept(path, preset=chosen, language={"model": name, "keep": "any"}))
+            counts = f"{passed.n_unique()} of {truth.filter(named).n_unique()}"
+            print(f"{chosen} with {Path(name).name} passes {counts} languages")
+
+
 def rule_accuracy():
     fineweb = {"preset": "fineweb", "language": {"model": str(MODEL)}}
     peer = pl.read_parquet(REFERENCE)
@@ -111,4 +132,5 @@ def rule_accuracy():
 if __name__ == "__main__":
     speeds()
     language_accuracy()
+    languages_passing()
     rule_accuracy()

@@ -82,7 +82,9 @@ class Segments(NamedTuple):
         return totals
 
     def count(self, trait: int) -> NDArray[np.uint32]:  # type: ignore[override]
-        return self.total(self.having(trait))
+        counts = np.empty(len(self.offsets) - 1, np.uint32)
+        _count(self.traits, self.offsets, trait, counts)
+        return counts
 
     def only(self, trait: int) -> "Segments":
         chosen = np.flatnonzero(self.having(trait))
@@ -120,6 +122,15 @@ def _tables() -> tuple[Integers, Bytes, NDArray[np.int64]]:
         traits[members(character_class)] |= trait
     lists = [[int.from_bytes(word.encode()) for word in words.split()] for words in _LISTS]
     return traits, kinds, np.array([np.resize(words, len(lists[0])) for words in lists], np.int64)
+
+
+@leaf
+def _count(traits: Integers, offsets: Offsets, trait: int, counts: NDArray[np.uint32]) -> None:
+    for document in range(len(counts)):
+        count = 0
+        for at in range(offsets[document], offsets[document + 1]):
+            count += traits[np.uint64(at)] & trait != 0
+        counts[document] = count
 
 
 @leaf

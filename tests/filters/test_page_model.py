@@ -58,8 +58,11 @@ SUM = r"""Solve $x^2 - 5x + 6 = 0$. We need two numbers whose sum is 5 and whose
 (x - 2)(x - 3) = 0. Hence x = 2 or x = 3. Check: 2^2 - 5 * 2 + 6 = 0, and 3^2 - 5 * 3 + 6 = 0."""
 
 
-def judge(*texts, url=None):
-    return load_page_model().judge(pl.Series(texts, dtype=pl.String), pl.Series([url] * len(texts), dtype=pl.String))
+def judge(*texts, url=None, page_types=None):
+    documents = pl.DataFrame({"text": texts}, {"text": pl.String})
+    return load_page_model().judge(
+        documents.with_columns(url=pl.lit(url), page_types=pl.lit(page_types, pl.List(pl.String)))
+    )
 
 
 def test_web_keeps_writing_of_every_sort_and_drops_forms_and_sales_copy(bench):
@@ -160,3 +163,17 @@ def test_an_explanation_names_the_words_and_adds_up_to_the_score():
 
     assert unexplained(SALES) == pytest.approx(unexplained(story(3)), abs=0.1)
     assert explain_usefulness("")
+
+
+def test_what_the_markup_declares_reaches_the_model(bench):
+    data = '<script type="application/ld+json">'
+    heads = {
+        "article": '<meta property="og:type" content="article">' + data + '{"@type": "NewsArticle"}',
+        "listing": '<link rel="next" href="2">' + data + '{"@graph": [{"@type": ["CollectionPage"]}]}',
+    }
+    paragraphs = "".join(f"<p>{line}</p>" for line in story(1).split("\n"))
+    for name, head in heads.items():
+        bench.write(f"pages/{name}.html", f"<html><head>{head}</script></head><body><main>{paragraphs}</main>")
+    bench.recipe(sources={"web": {"path": "pages/", "dedup": False, "rules": {"min_usefulness": 0}}}).run()
+    scores = dict(bench.sql("SELECT d.file LIKE '%article%', usefulness FROM documents d JOIN signals USING (key)"))
+    assert scores[True] > scores[False] + 0.1

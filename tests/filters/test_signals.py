@@ -114,7 +114,7 @@ def test_code_and_formulas_can_count_towards_the_length_alone():
 
 def test_stop_words_are_those_of_the_documents_language(foreign):
     texts = pl.Series(["The theory, and (the) rest", "l’eau de mer", foreign["zh"], foreign["th"], "the and"])
-    counts = count_stop_words(texts, pl.Series(["en", "fr", "zh", "th", "und"]), {})
+    counts = count_stop_words(texts, split_segments(texts), pl.Series(["en", "fr", "zh", "th", "und"]), {})
     assert counts.to_list() == [2, 2, 9, 5, None]
 
 

@@ -45,9 +45,9 @@ def held_out(texts: pl.DataFrame, data: Path) -> pl.DataFrame:
     for fold in range(FOLDS):
         model = train(examples.filter(pl.col("site") % FOLDS != fold))
         unseen = texts.filter(pl.col("site") % FOLDS == fold)
-        judged = model.judge(unseen["text"], unseen["url"]).rename({"topic": "page_topic"})
-        bare = model.judge(unseen["text"], unseen["url"].clear(len(unseen)))["usefulness"]
-        folds.append(unseen.hstack(judged).with_columns(without_url=bare))
+        judged = model.judge(unseen).rename({"topic": "page_topic"})
+        bare = model.judge(unseen.with_columns(url=None, page_types=None))["usefulness"]
+        folds.append(unseen.hstack(judged).with_columns(text_alone=bare))
     labels = examples.select("table", "id", "grade", "kind", "topic")
     return pl.concat(folds).join(labels, ["table", "id"], how="left", maintain_order="left")
 
@@ -58,7 +58,7 @@ def with_verdicts(judged: pl.DataFrame) -> pl.DataFrame:
     least = preset("web")["rules"]["min_usefulness"]
     return judged.with_columns(
         web=now["kept"] & (judged["usefulness"] >= least),
-        web_without_url=now["kept"] & (judged["without_url"] >= least),
+        web_text_alone=now["kept"] & (judged["text_alone"] >= least),
         earlier_web=earlier["kept"],
         reason=now["reason"],
     ).filter((now["language"] == "en") | pl.col("grade").is_not_null())
@@ -77,13 +77,13 @@ def _verdicts(texts: pl.Series, rules: dict[str, Any]) -> pl.DataFrame:
 
 
 def report(judged: pl.DataFrame, data: Path) -> None:
-    rates = [pl.len(), pl.col("earlier_web", "web", "web_without_url").mean().round(3)]
+    rates = [pl.len(), pl.col("earlier_web", "web", "web_text_alone").mean().round(3)]
     useful, pages = pl.col("grade") >= 2, judged.filter(pl.col("table").str.contains("^(page|topics)"))
     read, dclm = pages.drop_nulls("grade"), judged.drop_nulls("dclm")
     silver = pages.filter(table="topics/web").join(pl.read_parquet(data / "topics/web.parquet"), "id")
     figures = {
         "AUC on our labels": _auc(read["usefulness"], read["grade"] >= 2),
-        "AUC on our labels, without URLs": _auc(read["without_url"], read["grade"] >= 2),
+        "AUC on our labels, from the text alone": _auc(read["text_alone"], read["grade"] >= 2),
         "AUC on DCLM's labels": _auc(dclm["usefulness"], dclm["dclm"] == 1),
         "page_kind is ours": (read["page_kind"] == read["kind"]).mean(),
         "topic is ours": (read["page_topic"] == read["topic"]).mean(),

@@ -37,6 +37,7 @@ _COLLECTIONS = {
     "science_arxiv_abstracts": 60,
     "wiki_en": 104,
 }
+_ESSAYISTS = {"Charles Darwin", "Frederick Douglass", "Henry David Thoreau"}
 
 
 class Text(NamedTuple):
@@ -48,6 +49,7 @@ class Text(NamedTuple):
     """The kind of page that its publisher says it is."""
     text: str | None
     url: str | None = None
+    page_types: list[str] | None = None
 
 
 def collect(data: Path, packages: Path) -> pl.DataFrame:
@@ -60,18 +62,20 @@ def _site(name: str) -> int:
     return zlib.crc32(name.encode())
 
 
-def _main_text(html: bytes, url: str | None = None) -> str | None:
-    return extract_pages([Page(html, url=url)], Extract())[0].text
+def _extracted(html: bytes, url: str | None = None) -> tuple[str | None, str | None, list[str]]:
+    """The last three fields of a page's Text."""
+    (page,) = extract_pages([Page(html, url=url)], Extract())
+    return page.text, url, list(page.declared.page_types or ())
 
 
 def _pages(data: Path) -> Iterator[Text]:
     kinds = dict(pl.read_parquet(data / "reference/wcxb_kinds.parquet").iter_rows())
     for path in sorted([*data.glob("page*/*.parquet"), data / "topics/web.parquet"]):
         for row in pl.read_parquet(path).iter_rows(named=True):
-            text = row.get("text") or _main_text(row["html"], row["url"])
+            content = (row["text"], row["url"]) if "text" in row else _extracted(row["html"], row["url"])
             origin = row.get("kind") or (kinds.get(row["url"]) if path.stem == "wcxb" else row.get("page_type"))
             table, site = f"{path.parent.name}/{path.stem}", site_of(row["url"] or row["id"])
-            yield Text(table, row["id"], site, origin, text, row["url"])
+            yield Text(table, row["id"], site, origin, *content)
 
 
 def _collections(data: Path) -> Iterator[Text]:
@@ -91,7 +95,8 @@ def _chapters(data: Path) -> Iterator[Text]:
         for start in draw.sample(range(10, len(lines) - 8), 16):
             length, text = draw.choice([300, 500, 800, 1500, 4000]), "".join(lines[start : start + 100])
             text = text[: text.find(". ", length) + 1 or None].strip()
-            yield Text("text/books", f"{book['id']}/{start}", _site(book["author"]), "book", text)
+            table = "text/books, essays" if book["author"] in _ESSAYISTS else "text/books, fiction"
+            yield Text(table, f"{book['id']}/{start}", _site(book["author"]), "book", text)
 
 
 def _questions(data: Path) -> Iterator[Text]:
@@ -100,7 +105,7 @@ def _questions(data: Path) -> Iterator[Text]:
         thread = post.get("ParentId") or post.attrib["Id"]
         threads[thread] = f"{threads.get(thread, '')}<h2>{post.get('Title', '')}</h2>{post.get('Body')}"
     for thread in list(threads)[:30]:
-        text = _main_text(f"<meta charset=utf-8><article>{threads[thread]}</article>".encode())
+        text, *_ = _extracted(f"<meta charset=utf-8><article>{threads[thread]}</article>".encode())
         yield Text("dumps/Posts", thread, _site("stackexchange"), None, text)
 
 
@@ -108,7 +113,7 @@ def _manuals(packages: Path) -> Iterator[Text]:
     for package, pattern in _MANUALS.items():
         for path in random.Random(0).sample(sorted((packages / package).glob(pattern)), 35):
             name = "/".join(path.parts[-2:])
-            yield Text(package, name, _site(package), "documentation", _main_text(path.read_bytes()))
+            yield Text(package, name, _site(package), "documentation", _extracted(path.read_bytes())[0])
 
 
 def _verse(packages: Path) -> Iterator[Text]:

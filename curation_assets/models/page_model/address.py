@@ -21,7 +21,7 @@ _URLS = {
     "the address of a thread": r"forum|thread|viewtopic|/topic/\d|/t/|/questions?/|discuss|community|comments",
     "the address of a manual": r"\b(docs?|documentation|manual|tutorials?|reference|api)\b",
 }
-ADDRESS = ["having an address", "the depth of the address", "a title in the address", *_PATHS, *_URLS]
+ADDRESS = ["having an address", "the depth of the address", "words in the address", *_PATHS, *_URLS]
 """The names of the features."""
 
 

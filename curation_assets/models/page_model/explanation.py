@@ -6,21 +6,25 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from curation_assets.models.page_model.layout import LAYOUT
 from curation_assets.models.page_model.model import CHARACTERS, FEATURES, load_page_model
-from curation_assets.models.page_model.terms import keys_of
+from curation_assets.models.page_model.terms import WORDING, keys_of
 from curation_assets.text.hashes import ngram_hashes
 from curation_assets.text.words import split_words
 
 _WORDS_SHOWN = 6
+_AMOUNTS = {*WORDING, *LAYOUT, "the depth of the address", "words in the address"}
 
 
-def explain_usefulness(text: str, url: str | None = None, most: int = 8) -> list[dict[str, Any]]:
+def explain_usefulness(
+    text: str, url: str | None = None, page_types: list[str] | None = None, most: int = 8
+) -> list[dict[str, Any]]:
     """The strongest causes first, each with its `cause`, a `detail` and its `effect` on the log-odds.
 
     The effects of all causes add up to the difference between this text and an average page (DeepLIFT's rescale rule).
     """
     model = load_page_model()
-    terms, (inputs,), _ = model.read(pl.Series([text]), pl.Series([url], dtype=pl.String))
+    terms, (inputs,), _ = model.read(pl.DataFrame({"text": [text], "url": [url], "page_types": [page_types]}))
     change = inputs @ model.hidden
     passed = np.maximum(model.hidden_biases + change, 0) - np.maximum(model.hidden_biases, 0)
     slopes = model.hidden @ (
@@ -37,7 +41,8 @@ def explain_usefulness(text: str, url: str | None = None, most: int = 8) -> list
     )
     causes = [("wording", f"for: {raising or 'nothing'}; against: {lowering or 'nothing'}", effects[:scores].sum())]
     for name, value, effect in zip(FEATURES, inputs[scores:], effects[scores:], strict=True):
-        causes.append((name, "more than usual" if value > 0 else "less than usual", effect))
+        more, less = ("more than usual", "less than usual") if name in _AMOUNTS else ("yes", "no")
+        causes.append((name, more if value > 0 else less, effect))
     causes.sort(key=lambda cause: -abs(cause[2]))
     return [{"cause": name, "detail": detail, "effect": round(float(size), 2)} for name, detail, size in causes[:most]]
 

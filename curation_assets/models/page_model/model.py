@@ -1,7 +1,7 @@
 """The model has two layers. Linear weights turn a text's terms into scores for usefulness, each kind and each topic.
 
-The best topic is the answer. A small network reads the other scores, the layout and the address, and gives the
-usefulness and the kind. It never sees the topic scores. training/page_model/ makes the weights.
+The best topic is the answer. A small network reads the other scores, the layout, the address and the markup, and gives
+the usefulness and the kind. It never sees the topic scores. training/page_model/ makes the weights.
 """
 
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from curation_assets.models.page_model.address import ADDRESS, address_features
 from curation_assets.models.page_model.layout import LAYOUT, layout_features
+from curation_assets.models.page_model.markup import MARKUP, markup_features
 from curation_assets.models.page_model.terms import WORDING, Floats, Keys, Terms, Vocabulary
 from curation_assets.text.words import split_words
 
@@ -23,16 +24,19 @@ CHARACTERS = 10_000
 """How much of a text is read."""
 LIMIT = 4
 """A feature counts for at most this many standard deviations, so that no single oddity decides."""
-FEATURES = [*WORDING, *LAYOUT, *ADDRESS]
+FEATURES = [*WORDING, *LAYOUT, *ADDRESS, *MARKUP]
+COLUMNS = ["text", "url", "page_types"]
+"""What the model reads of a document. The last two may be null."""
 
 Matrix = NDArray[np.float64]
 
 
-def describe(vocabulary: Vocabulary, texts: pl.Series, urls: pl.Series) -> tuple[Terms, Matrix]:
+def describe(vocabulary: Vocabulary, documents: pl.DataFrame) -> tuple[Terms, Matrix]:
     """Each text's terms, and its row of FEATURES."""
-    texts = texts.str.head(CHARACTERS)
+    texts = documents["text"].str.head(CHARACTERS)
     terms, wording = vocabulary.count(split_words(texts))
-    return terms, np.hstack([wording, layout_features(texts), address_features(urls)])
+    context = address_features(documents["url"]), markup_features(documents["page_types"])
+    return terms, np.hstack([wording, layout_features(texts), *context])
 
 
 @dataclass(frozen=True)
@@ -58,9 +62,9 @@ class PageModel:
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.keys, self.rarities)
 
-    def judge(self, texts: pl.Series, urls: pl.Series) -> pl.DataFrame:
-        """The `usefulness`, `page_kind` and `topic` of each English text. A URL may be null."""
-        _, inputs, topics = self.read(texts, urls)
+    def judge(self, documents: pl.DataFrame) -> pl.DataFrame:
+        """The `usefulness`, `page_kind` and `topic` of each English text."""
+        _, inputs, topics = self.read(documents)
         outputs = np.maximum(inputs @ self.hidden + self.hidden_biases, 0) @ self.output + self.output_biases
         return pl.DataFrame(
             {
@@ -71,9 +75,9 @@ class PageModel:
             }
         )
 
-    def read(self, texts: pl.Series, urls: pl.Series) -> tuple[Terms, Matrix, Floats]:
+    def read(self, documents: pl.DataFrame) -> tuple[Terms, Matrix, Floats]:
         """Each text's terms, the network's inputs and the topics' scores."""
-        terms, features = describe(self.vocabulary, texts, urls)
+        terms, features = describe(self.vocabulary, documents)
         scores, topics = np.hsplit(terms.times(self.weights) * self.steps + self.biases, [1 + len(self.kinds)])
         return terms, ((np.hstack([scores, features]) - self.means) / self.deviations).clip(-LIMIT, LIMIT), topics
 

@@ -43,11 +43,13 @@ def rule_signals(
     # datatrove takes each word and each punctuation mark for a word; the others, each run between spaces.
     units = segments if datatrove else segments.runs()
     unit_count, characters = np.diff(units.offsets), texts.str.len_chars()
-    sized = units.only(WORD) if datatrove else units
-    word_length = ratio(sized.total(sized.lengths), np.diff(sized.offsets))
+    if datatrove:
+        word_length = ratio(units.total(units.lengths * units.having(WORD)), units.count(WORD))
+    else:
+        word_length = ratio(units.total(units.lengths), unit_count)
     hashes, ellipses = texts.str.count_matches("#", literal=True), texts.str.count_matches(_ELLIPSES[definitions])
     symbols = texts.str.count_matches(r"[#…]\S*") if definitions == "dolma" else hashes + ellipses
-    found = count_stop_words(texts, languages, stop_words)
+    found = count_stop_words(texts, segments, languages, stop_words)
     if not datatrove:
         found = _with_every_occurrence(found, units, languages.set(pl.Series(syllabic), None), stop_words, definitions)
 

@@ -47,7 +47,7 @@ def apply_rules(flow: Flow, rules: Rules) -> None:
     columns = ["text", "language"] if identified else ["text"]
     reading = {"definitions": rules.definitions, "prose_only": rules.prose_only}
     own = {"stop_words": by_language(rules.stop_words, f"{key}.stop_words")}
-    flow.measure(rule_signals, own | reading, version=2, schema=RULE_SIGNALS, columns=columns)
+    flow.measure(rule_signals, own | reading, version=3, schema=RULE_SIGNALS, columns=columns)
     if wanted("code_signals", CODE_SIGNALS):
         flow.measure(code_signals, version=2, schema=CODE_SIGNALS, columns=["text", "file", "fields"])
     if wanted("conversion_signals", CONVERSION_SIGNALS):

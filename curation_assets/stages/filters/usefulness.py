@@ -4,7 +4,7 @@ import polars as pl
 
 from curation_assets.engine.flow import Flow
 from curation_assets.engine.stages import Stage, source_stage
-from curation_assets.models.page_model.model import WEIGHTS, load_page_model
+from curation_assets.models.page_model.model import COLUMNS, WEIGHTS, load_page_model
 from curation_assets.resources.files import InputFile
 from curation_assets.stages.filters.identifiers import identify
 from curation_assets.stages.filters.settings import Rules
@@ -18,7 +18,7 @@ def page_model(documents: pl.DataFrame, weights: InputFile) -> pl.DataFrame:
     if "language" not in documents.columns:
         documents = documents.hstack(identify(documents["text"], None, sample=True, normalise=True))
     english = documents["language"].eq_missing("en")
-    judged = load_page_model(weights.path).judge(*documents.filter(english).select("text", "url"))
+    judged = load_page_model(weights.path).judge(documents.filter(english))
     return judged.select(pl.all().gather((english.cum_sum().cast(pl.Int64) - 1).set(~english, None)))
 
 
@@ -30,8 +30,8 @@ def judge_pages(flow: Flow, rules: Rules) -> None:
         flow.measure(
             page_model,
             {"weights": flow.graph.fingerprints.identify(WEIGHTS)},
-            version=1,
+            version=2,
             schema=PAGE_SIGNALS,
-            columns=["text", "url", "language"] if identified else ["text", "url"],
+            columns=[*COLUMNS, "language"] if identified else COLUMNS,
             libraries=[] if identified else ["pycld2"],
         )
