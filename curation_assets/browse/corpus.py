@@ -153,7 +153,9 @@ class OpenCorpus:
         if not filters.unmasked:
             table = table.with_columns(mask(table[name]) for name in ("id", "url", "_text"))
         start = pl.col("_text").str.head(_SHOWN_CHARACTERS)
-        cards = table.with_columns(_text=start + pl.when(start != pl.col("_text")).then(pl.lit("…")).otherwise(pl.lit("")), _span=None).to_dicts()
+        cards = table.with_columns(
+            _text=start + pl.when(start != pl.col("_text")).then(pl.lit("…")).otherwise(pl.lit("")), _span=None
+        ).to_dicts()
         if filters.q:
             places = [self.catalogue.place(card["_part"], card["key"]) for card in cards]
             texts = self.viewer.read(places, masked=False)

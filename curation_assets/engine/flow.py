@@ -12,7 +12,7 @@ from curation_assets.engine.asset import Asset, Unhashed
 from curation_assets.engine.deciding import DOCUMENT, decide
 from curation_assets.engine.layout import Layout
 from curation_assets.engine.measuring import Measurer, Schema, edit_schema, measure
-from curation_assets.engine.rules import Rule, below
+from curation_assets.engine.rules import TOO_SHORT, Rule, below, settings_of
 from curation_assets.engine.selection import EXTRACTED, text_columns
 from curation_assets.engine.stages import FILTERED, NAME_OF, SOURCE_STAGES, Decider, Stage, order
 from curation_assets.recipe.schema import Source
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 Keys = TypeVar("Keys", bound=Settings)
 
-_CUT = "too_short_after_edits"
 
 
 class Flow:
@@ -161,7 +160,7 @@ class Flow:
                     stage.declare(self, settings)
             for text in self.layout.texts[earlier:]:
                 least = max(1, self.min_words)
-                self.drop(below(f"{text}_words", least, stage=NAME_OF[place], reason=_CUT, setting="rules.min_words"))
+                self.drop(below(f"{text}_words", least, stage=NAME_OF[place], reason=TOO_SHORT, setting="rules.min_words"))
             self._stage = None
         self._passed[place] = deepcopy(self.layout)
 
@@ -182,7 +181,7 @@ class Flow:
             own_sql = [rule.when for rule in rules if rule.setting.startswith("drop_if.")]
             selection = before.select(*before.columns_in(rule.when for rule in rules), *sizes.values(), sql=own_sql)
             arguments = {"documents": selection, "rules": rules, "sizes": sizes}
-            shown = {rule.setting: rule.value for rule in reversed(rules)}
+            shown = settings_of(rules)
             self.graph.add(Asset(key, decide, arguments, 1, decider.description, partitioned_by=self.name, shown=shown))
             self.layout.deciders[key] = rules
 

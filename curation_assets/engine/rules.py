@@ -1,6 +1,6 @@
 """Rules: the thresholds that deciders apply, and from which explanations are derived."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -40,6 +40,14 @@ class Rule:
     comparison: str | None = None
     limit: str | None = None
     """With `signal` and `comparison`, the parts of a plain threshold. It is SQL, as it may vary by language."""
+
+
+TOO_SHORT = "too_short_after_edits"
+
+
+def settings_of(rules: Sequence[Rule]) -> dict[str, Any]:
+    """The value of each key that sets a rule. An edit's length rule only repeats `min_words`, so it comes last."""
+    return {rule.setting: rule.value for rule in sorted(rules, key=lambda rule: rule.reason == TOO_SHORT)[::-1]}
 
 
 def below(signal: str, limit: Limit, *, stage: StageName, reason: str, setting: str) -> Rule | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from curation_assets.engine.rules import Rule
+from curation_assets.engine.rules import TOO_SHORT, Rule
 from curation_assets.lineage.catalogue import Catalogue
 from curation_assets.recipe.reference import meaning_of
 from curation_assets.resources.catalog import identifier, literal
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 BINS = 36
 # For these, the description of the setting would not tell why a document is dropped.
 _MEANINGS = {
-    "too_short_after_edits": "An edit, such as the cutting of lines, left too few words.",
+    TOO_SHORT: "An edit, such as the cutting of lines, left too few words.",
     "other_language": "The text is in a language that the source does not keep.",
 }
 _WORDS = {"<": "under", "<=": "at most", ">": "over", ">=": "at least"}
@@ -85,7 +85,7 @@ class RuleInUse:
     @property
     def is_adjustable(self) -> bool:
         """Whether its limit is the very number that the recipe sets."""
-        return self.limit is not None and self.limit == self.rule.value and self.rule.reason != "too_short_after_edits"
+        return self.limit is not None and self.limit == self.rule.value and self.rule.reason != TOO_SHORT
 
     @property
     def condition(self) -> str:

@@ -12,7 +12,7 @@ from curation_assets.engine.deciding import failures
 from curation_assets.engine.graph import Graph
 from curation_assets.engine.layout import Layout
 from curation_assets.engine.planner import changes
-from curation_assets.engine.rules import Rule
+from curation_assets.engine.rules import Rule, settings_of
 from curation_assets.engine.sampling import draws, text_draws
 from curation_assets.engine.selection import Batch
 from curation_assets.engine.versions import Version
@@ -82,7 +82,7 @@ def whatif(viewer: Viewer, variants: Sequence[Graph], sample_size: int = 3) -> l
             for kind, effect in effects.items():
                 rows = picks.filter(kind).sort("luck").head(sample_size).select("snapshot", "part", "key")
                 wanted.append((effect, [Place(source, *row) for row in rows.iter_rows()]))
-            settings = ({rule.setting: plain(rule.value) for rule in reversed(layout.rules)} for layout in (old, new))
+            settings = (plain(settings_of(layout.rules)) for layout in (old, new))
             outcome = Outcome(
                 set=list(graph.recipe_file.overrides),
                 source=source,

@@ -1,12 +1,12 @@
 """A setting that moves no address would change the recipe, and leave the corpus as it was."""
 
-from curation_assets.engine.selection import Selection
 from importlib.util import find_spec
 
 import pytest
 
 from curation_assets import CurateError, Project
 from curation_assets.engine.asset import plain
+from curation_assets.engine.selection import Selection
 from curation_assets.resources.hashing import digest
 from tests.conftest import Bench
 from tests.prose import prose
@@ -21,7 +21,7 @@ CHANGE_NO_OUTPUT = {
     "storage_options": "how a server is reached",
     "connections": "how fast it is asked",
     "endpoint": "where a model is served; `model` names it",
-    "batch": "a document's result may not depend on its batch, and test_functions.py has `batch: true`",
+    "batch": "a document's result may not depend on its batch",
 }
 NEEDS_A_BUILT_CORPUS = ("sources.web.dedup.against.0.",)
 BASE = {
@@ -45,7 +45,11 @@ def addresses(tmp_path_factory):
                 for key, asset in graph.assets.items()
                 for node in graph.nodes(key)
             ],
-            [repr(reference) if isinstance(reference, Selection) else None for asset in graph.assets.values() for reference in asset.references],
+            [
+                repr(reference) if isinstance(reference, Selection) else None
+                for asset in graph.assets.values()
+                for reference in asset.references
+            ],
         )
 
     return of

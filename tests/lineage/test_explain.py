@@ -32,9 +32,9 @@ def bench(tmp_path_factory):
 def test_a_dropped_document_has_every_failed_rule_beside_its_threshold(bench):
     (story,) = bench.project().explain("short")
     assert (story["kept"], story["stage"], story["file"], story["record"]) == (False, "rules", "web.jsonl", 3)
-    assert {"min_words", "min_sentences"} <= set(story["failed"])
+    assert {"min_words", "min_usefulness"} <= set(story["failed"])
     rule = next(rule for rule in story["rules"] if rule["setting"] == "rules.min_words")
-    assert (rule["value"], rule["comparison"], rule["limit"], rule["failed"]) == (20, "<", 50, True)
+    assert (rule["value"], rule["comparison"], rule["limit"], rule["failed"]) == (20, "<", 25, True)
 
 
 def test_a_duplicate_names_its_survivor(bench):

@@ -59,7 +59,7 @@ def test_only_the_edited_setting_is_told_as_changed(make_bench):
     bench.run()
     assert bench.project().whatif() == []
     (outcome,) = bench.project().whatif(f"{MIN_WORDS}=20")
-    assert outcome.changes == ["rules.min_words: 50 -> 20"]
+    assert outcome.changes == ["rules.min_words: 25 -> 20"]
 
 
 @pytest.mark.parametrize("edit", ["sources.web.dedup.near.threshold=0.3", "decontaminate.benchmarks.b=b.jsonl"])

@@ -59,7 +59,7 @@ def test_keys_override_the_preset_and_overrides_both(bench):
     bench.recipe(RECIPE.format("rules: {min_words: 7}"))
     preset = bench.project("sources.web.rules=true").recipe_file.recipe.sources["web"].rules
     own = bench.project().recipe_file.recipe.sources["web"].rules
-    assert (preset.min_words, own.min_words, own.max_words) == (50, 7, preset.max_words)
+    assert (preset.min_words, own.min_words, own.max_words) == (25, 7, preset.max_words)
     assert bench.project("sources.web.rules.min_words=9").recipe_file.recipe.sources["web"].rules.min_words == 9
     assert bench.project("sources.web.rules=false").recipe_file.recipe.sources["web"].rules is None
 
