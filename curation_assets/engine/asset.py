@@ -138,6 +138,8 @@ def plain(value: Any, snapshot: str | None = None) -> Any:
     match value:
         case Enum():
             return plain(value.value)
+        case float() if value.is_integer() and abs(value) < 2**53:
+            return int(value)  # So that 120 and 120.0 are one setting.
         case str() | int() | float() | None:
             return value
         case Asset():

@@ -25,6 +25,13 @@ class Settings(BaseModel):
                 )
         return block
 
+    @property
+    def changed_keys(self) -> set[str]:
+        """The keys that differ from their defaults. A version's recipe spells out every key, and must still load."""
+        fields = type(self).model_fields
+        defaults = {name: fields[name].get_default(call_default_factory=True) for name in self.model_fields_set}
+        return {name for name, default in defaults.items() if getattr(self, name) != default}
+
 
 def _switch(value: Any) -> Any:
     return None if value is False else {} if value is True else value

@@ -10,7 +10,7 @@ from curation_assets.engine.selection import Selection
 from curation_assets.resources.hashing import digest
 from tests.conftest import Bench
 from tests.prose import prose
-from tests.schema import edited, settings, write_side_files
+from tests.schema import CONTEXTS, KINDS, edited, settings, write_side_files
 
 CHANGE_NO_OUTPUT = {
     "store": "where it is kept",
@@ -94,3 +94,16 @@ def test_duckdb_and_the_unicode_tables_are_in_the_addresses_that_they_can_change
     assets = bench.source(["a"], rules=True, drop_if={"x": "text LIKE 'b%'"}).project().planner().graph.assets
     assert [key for key, asset in assets.items() if "duckdb" in asset.library_versions] == ["web/filtered"]
     assert all({"unicode", "kernels"} <= asset.library_versions.keys() for asset in assets.values())
+
+
+@pytest.mark.parametrize("name", CONTEXTS)
+def test_a_recipe_with_every_default_spelt_out_is_the_same_recipe(addresses, name):
+    """That is how a version's manifest gives it."""
+    classifiers = [{"classifiers.x": {"kind": kind, **keys}} for kind in ("fasttext", "llm") for keys in KINDS[kind]]
+    multilingual = {
+        "sources.notes.language.keep": ["en", "de"],
+        "sources.notes.quality": {"signal": "language_score", "keep_top": 0.5},
+    }
+    for context in [*CONTEXTS[name], *([*classifiers, multilingual] if name == "sources.web.quality" else [])]:
+        recipe = edited(BASE, context)
+        assert addresses(Project(recipe).recipe_file.recipe.model_dump(mode="json", by_alias=True)) == addresses(recipe)

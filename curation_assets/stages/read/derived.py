@@ -37,7 +37,7 @@ def derive_documents(flow: Flow, source: Reading) -> None:
     key = f"sources.{flow.name}"
     parent = flow.graph.flow(source.from_source or "", f"{key}.from").after(Stage.READ)
     for name in _PARENT_KEYS:
-        if name in source.model_fields_set:
+        if name in source.changed_keys:
             raise RecipeError(f"the files are read by '{parent.source}', so set this there", f"{key}.{name}")
     for name in source.snapshots:
         if name not in parent.snapshots:

@@ -113,7 +113,7 @@ class Reading(Settings):
             raise ValueError("a source needs exactly one of `path`, `from` and `rephrase`")
         if self.snapshots and self.path and "{snapshot}" not in self.path:
             raise ValueError("`snapshots` needs {snapshot} in the path")
-        if self.html_field and "text_field" in self.model_fields_set:
+        if self.html_field and "text_field" in self.changed_keys:
             raise ValueError("a source has either `text_field` or `html_field`")
         return self
 
