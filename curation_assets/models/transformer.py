@@ -45,7 +45,7 @@ def load(folder: Path, device: str = "cpu") -> tuple[Any, Any]:
 
 
 def _read(folder: Path) -> tuple[Any, Any]:
-    """No pickle is read, and no code that comes with the model is run."""
+    """No pickle is read, and no code from the hub is run: neither the model's own nor a kernel."""
     import torch
     import transformers
 
@@ -54,7 +54,12 @@ def _read(folder: Path) -> tuple[Any, Any]:
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         model, loading = transformers.AutoModelForSequenceClassification.from_pretrained(
-            folder, trust_remote_code=False, use_safetensors=True, dtype=torch.float32, output_loading_info=True
+            folder,
+            trust_remote_code=False,
+            use_safetensors=True,
+            use_kernels=False,
+            dtype=torch.float32,
+            output_loading_info=True,
         )
     except Exception as error:  # Each library that reads one of the files has errors of its own.
         raise CurateError(f"cannot load a safetensors sequence classifier from {folder}: {error}") from None

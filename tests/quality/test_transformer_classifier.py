@@ -10,6 +10,10 @@ transformers = pytest.importorskip("transformers")
 torch = pytest.importorskip("torch")
 
 
+def pipeline_of(folder, **options):
+    return transformers.pipeline("text-classification", str(folder), model_kwargs={"use_kernels": False}, **options)
+
+
 def scores(*arguments):
     return predict(*arguments)[0]
 
@@ -43,7 +47,7 @@ def tiny_bert(tmp_path, texts):
 )
 def test_scores_are_the_pipeline_s_whatever_the_batch(tiny_bert, texts, head, function, monkeypatch):
     folder = tiny_bert(**head)
-    pipeline = transformers.pipeline("text-classification", str(folder), top_k=None, function_to_apply=function)
+    pipeline = pipeline_of(folder, top_k=None, function_to_apply=function)
     results = pipeline(texts, truncation=True, max_length=64)
     expected = [row["score"] for rows in results for row in rows if row["label"] == "LABEL_0"]
 
@@ -78,7 +82,9 @@ def test_a_model_without_its_tokenizer_is_refused(tiny_bert):
 
 def test_pickled_weights_are_not_read(tiny_bert):
     folder = tiny_bert()
-    torch.save(transformers.AutoModel.from_pretrained(folder).state_dict(), folder / "pytorch_model.bin")
+    torch.save(
+        transformers.AutoModel.from_pretrained(folder, use_kernels=False).state_dict(), folder / "pytorch_model.bin"
+    )
     (folder / "model.safetensors").unlink()
     with pytest.raises(CurateError, match="safetensors"):
         load(folder)
@@ -94,3 +100,16 @@ def test_toxic_bert_from_the_hub(bench):
         pytest.skip(str(error))
     bench.run()
     assert bench.verdicts() == [None, "toxicity:toxic"]
+
+
+def test_a_transformer_names_classes_and_its_device_is_in_the_address(make_bench, tiny_bert, texts):
+    bench, folder = make_bench(), tiny_bert(id2label={0: "law", 1: "sport", 2: "food"})
+    classifiers = {"subject": {"kind": "transformer", "model": str(folder), "device": "cpu", "max_tokens": 64}}
+    bench.source(texts[:-1], {"classifiers": classifiers}, classify="subject").run()
+    expected = pipeline_of(folder)(texts[:-1], truncation=True, max_length=64)
+    assert bench.sql("SELECT subject_class, subject_class_score FROM signals ORDER BY key") == [
+        (row["label"], pytest.approx(row["score"], abs=1e-4)) for row in expected
+    ]
+    if not torch.cuda.is_available():
+        with pytest.raises(CurateError, match="has no GPU"):
+            bench.run(set=["classifiers.subject.device=cuda"])
