@@ -1,16 +1,26 @@
 """A recipe's assets, checks and job, as Dagster definitions."""
 
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
-from curation_assets.orchestration.outline import INPUT_FILES, IS_VALID, RECIPE, UPDATE, Outline
+from curation_assets.orchestration.outline import (
+    CORPUS_VERSION,
+    INPUT_FILES,
+    IS_VALID,
+    RECIPE,
+    UPDATE,
+    AssetOutline,
+    Outline,
+)
 
 Build = Callable[[dg.AssetExecutionContext], Iterator[Any]]
 
 STEP = "build"
+BROWSE_URL = "CURATE_BROWSE_URL"
 _NODES = dg.Map(str, [str])
 _REQUEST = {
     "only": dg.Field(_NODES, default_value={}, description="Further assets to build, each with its snapshots."),
@@ -66,8 +76,18 @@ def _spec(outline: Outline, key: str) -> dg.AssetSpec:
         code_version=asset.code_version,
         partitions_def=dg.DynamicPartitionsDefinition(name=outline.partitions(asset.source)) if asset.source else None,
         kinds={asset.kind} if asset.kind else None,
-        metadata={"settings": dg.MetadataValue.json(asset.settings)},
+        metadata={"settings": dg.MetadataValue.json(asset.settings), **_links(key, asset)},
     )
+
+
+def _links(key: str, asset: AssetOutline) -> dict[str, dg.UrlMetadataValue]:
+    """Into `curate browse`, which `curate ui` serves beside Dagster."""
+    if not (url := os.environ.get(BROWSE_URL)):
+        return {}
+    links = {f"browse what {stage} drops": f"{url}/?source={asset.source}&stage={stage}" for stage in asset.stages}
+    links |= {"try thresholds": f"{url}/rules"} if "rules" in asset.stages else {}
+    links |= {"browse the corpus": url} if key == CORPUS_VERSION else {}
+    return {label: dg.MetadataValue.url(link) for label, link in links.items()}
 
 
 def _dependency(outline: Outline, key: str, parent: str) -> dg.AssetDep:

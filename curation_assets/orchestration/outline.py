@@ -43,6 +43,8 @@ class AssetOutline:
     checks: dict[str, str]
     invariants: list[str]
     """The checks that stop what follows the asset."""
+    stages: list[str]
+    """For a decider, the stages in whose name it drops documents."""
     code_version: str
     """It covers the parents' too, since Dagster's own staleness reaches only one hop."""
 
@@ -70,6 +72,7 @@ class Outline:
             # Dagster overlooks a parent's new or removed partition. By this edge it sees that the inputs changed.
             if not source and any(assets[above].source for above in ancestors[key]):
                 parents.append(INPUT_FILES)
+            rules = graph.flows[source].layout.deciders.get(key, []) if source else []
             assets[key] = AssetOutline(
                 description=asset.description,
                 group=groups[key],
@@ -79,6 +82,7 @@ class Outline:
                 settings=settings,
                 checks=declared_checks(graph, key) | _MATCHES_RECIPE,
                 invariants=sorted(invariants(graph, key)),
+                stages=list(dict.fromkeys(rule.stage for rule in rules)),
                 code_version=version,
             )
         leaves = [key for key in assets if not any(key in above for above in ancestors.values())]
@@ -106,8 +110,11 @@ class Outline:
                 store = Pipeline(recipe).recipe_file.store
         if (record := Store(store).local.record(_last_good(recipe))) is None:
             return cls()
-        assets = {key: AssetOutline(**asset) for key, asset in record["assets"].items()}
-        return cls(assets, Automation(**record["automation"]))
+        try:
+            assets = {key: AssetOutline(**asset) for key, asset in record["assets"].items()}
+            return cls(assets, Automation(**record["automation"]))
+        except (TypeError, ValueError):  # Another version of curate wrote it.
+            return cls()
 
     def path(self, key: str) -> list[str]:
         """An asset's key in Dagster."""
@@ -155,6 +162,7 @@ def _corpus_version(assets: dict[str, AssetOutline], leaves: list[str]) -> Asset
         settings={},
         checks={MATCHES_RECIPE: "The current version is the one that the recipe and its inputs give."},
         invariants=[],
+        stages=[],
         code_version=digest([assets[key].code_version for key in leaves])[:16],
     )
 

@@ -16,6 +16,7 @@ import dagster as dg
 from filelock import FileLock, Timeout
 
 from curation_assets.engine.pipeline import Pipeline
+from curation_assets.orchestration.assets import BROWSE_URL
 from curation_assets.orchestration.home import dagster_home, own_home
 from curation_assets.orchestration.instance import open_instance
 from curation_assets.orchestration.liveness import INTERRUPTED, close_dead_run, live_runs
@@ -30,7 +31,7 @@ load_from:
 """
 
 
-def serve(pipeline: Pipeline, host: str, port: int, ready: Callable[[str], None]) -> None:
+def serve(pipeline: Pipeline, host: str, port: int, browse_url: str, ready: Callable[[str], None]) -> None:
     """Until SIGINT, SIGTERM or SIGHUP. Dagster's own output goes to a log in the store."""
     recipe = pipeline.recipe_file.recipe  # A wrong recipe is refused, as by any other command.
     assert isinstance(recipe, Operating)
@@ -52,7 +53,8 @@ def serve(pipeline: Pipeline, host: str, port: int, ready: Callable[[str], None]
             link = Path(stack.enter_context(tempfile.TemporaryDirectory()), "dagster")
             link.symlink_to(home)
             home = link
-        server = stack.enter_context(_dagster_dev(pipeline, home, folder, host, port))
+        settings = {"DAGSTER_HOME": str(home), BROWSE_URL: browse_url}
+        server = stack.enter_context(_dagster_dev(pipeline, settings, folder, host, port))
         while server.poll() is None and not _answers(host, port):
             time.sleep(0.2)
         if server.poll() is None:
@@ -65,15 +67,18 @@ def serve(pipeline: Pipeline, host: str, port: int, ready: Callable[[str], None]
 
 @contextmanager
 def _dagster_dev(
-    pipeline: Pipeline, home: Path, folder: Path, host: str, port: int
+    pipeline: Pipeline, settings: dict[str, str], folder: Path, host: str, port: int
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Under a guard, which ends it and all its children, runs too, once this process lets go of a pipe."""
-    environment = os.environ | {
-        "CURATE_RECIPE": str(pipeline.recipe_file.path),
-        "CURATE_STORE": str(pipeline.store.root),
-        "DAGSTER_HOME": str(home),
-        "DAGSTER_DISABLE_TELEMETRY": "1",
-    }
+    environment = (
+        os.environ
+        | settings
+        | {
+            "CURATE_RECIPE": str(pipeline.recipe_file.path),
+            "CURATE_STORE": str(pipeline.store.root),
+            "DAGSTER_DISABLE_TELEMETRY": "1",
+        }
+    )
     dagster = [sys.executable, "-m", "dagster", "dev", "-w", "workspace.yaml", "--host", host, "--port", str(port)]
     command = [sys.executable, "-I", str(Path(__file__).with_name("guard.py")), *dagster]
     with (

@@ -45,7 +45,7 @@ class Automation(Settings):
     """Wait for the marker. Off, a snapshot is also complete once two polls list the same files."""
 
     poll_seconds: PositiveInt = 20
-    """How often the inputs are listed."""
+    """How often the inputs are listed. The default is our choice."""
 
     crawl_poll_seconds: PositiveInt = 3600
     """How often Common Crawl is asked for its crawls. It publishes about one a month, and blocks eager clients."""
