@@ -84,8 +84,9 @@ class Reporter:
             with optional(shown, "tokens"):
                 self._token_rates[asset.source] = token_rate(self.planner, node, self._current)
         shown |= describe(self.planner, node, built, self._token_rates.get(asset.source or ""))
-        shown["settings"] = dg.MetadataValue.json(asset.settings)
-        return shown | (describe_contents(self.planner, node) if contents else {})
+        if contents:
+            shown |= {"settings": dg.MetadataValue.json(asset.settings), **describe_contents(self.planner, node)}
+        return shown
 
     def materialisations(self, nodes: Iterable[Node]) -> Iterator[dg.AssetMaterialization]:
         nodes = list(nodes)
