@@ -65,6 +65,8 @@ class Holdings:
 
     def searched_all_of(self, version: Version) -> bool:
         try:
+            for node in version.addresses:
+                len(version.artifact(*node).parts)  # This reads the manifest and the list of parts.
             batches = [batch for layout in version.layouts.values() for batch in version.batches(layout.select())]
         except DamagedError:
             return False

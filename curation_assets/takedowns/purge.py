@@ -10,10 +10,10 @@ import polars as pl
 
 from curation_assets.engine.artifact import Artifact
 from curation_assets.engine.layout import Layout
-from curation_assets.engine.maintenance import find_garbage, scrub
+from curation_assets.engine.maintenance import Garbage, References, collect, find_garbage, scrub
 from curation_assets.engine.pipeline import Pipeline
 from curation_assets.engine.versions import Version
-from curation_assets.models.answers import erase_answers
+from curation_assets.models.answers import erase_answers, subjects
 from curation_assets.resources import locations
 from curation_assets.resources.errors import DamagedError
 from curation_assets.resources.hashing import digest
@@ -25,6 +25,7 @@ from curation_assets.takedowns.entries import Takedown
 from curation_assets.takedowns.holdings import Holdings
 from curation_assets.takedowns.lookup import all_read, look_up_in_store, readable_batches
 from curation_assets.takedowns.matching import Matcher
+from curation_assets.takedowns.mentions import collected, forget_collected, named_among, names_of
 from curation_assets.takedowns.settings import in_recipe
 from curation_assets.takedowns.sketches import marks, new_sketches
 from curation_assets.takedowns.takedown_list import ADDED, TakedownList
@@ -50,72 +51,63 @@ class Purge:
     erased: bool = False
 
 
-def purge(
-    project: Pipeline, confirm: bool | Callable[[Purge], bool], erase_excerpts: Callable[[Store, list[str]], None]
-) -> Purge:
-    """Erase if `confirm` is true, or says so on seeing the list. After an interruption, a second call finishes it.
+EraseExcerpts = Callable[..., None]
+"""Takes documents out of the history of runs: those with these names, and those that the function picks by name."""
 
-    `erase_excerpts` takes the documents, by name, out of the history of runs.
-    """
+
+def purge(project: Pipeline, confirm: bool | Callable[[Purge], bool], erase_excerpts: EraseExcerpts) -> Purge:
+    """Erase if `confirm` is true, or says so on seeing the list. After an interruption, a second call finishes it."""
     store = project.store
     with project.workers() as workers, store.locked():
         listed, of_recipe = TakedownList.load(store), in_recipe(project.recipe_file)
-        matcher = listed.matcher(of_recipe)
-        if not matcher:
+        if not (matcher := listed.matcher(of_recipe)):
             return Purge(0, [], [], [], [], [])
         matcher = look_up_in_store(store, workers, matcher, project.versions.current())
         holdings = Holdings(workers, matcher, all_read(store), lenient=True)
-        plan = _plan(project, holdings)
-        # An entry that has never matched anything stays unerased, so that a mistyped one can still be lifted.
-        unmatched = set(matcher.unmatched)
-        matched = {entry for entry in [*listed.entries, *of_recipe] if str(entry) not in unmatched}
-        erased = {entry for entry in listed.entries if entry.erased}
-        is_done = not plan.documents and matched <= erased and not listed.is_purging
-        if not matched or is_done or not (confirm(plan) if callable(confirm) else confirm):
+        plan, entries = _plan(project, holdings), digest(matcher.entries["takedown"].sort().to_list())
+        gone = collected(store, matcher)
+        is_done = not (plan.documents or gone or listed.is_purging) and listed.purged == entries
+        if is_done or not (confirm(plan) if callable(confirm) else confirm):
             return plan
 
         find_garbage(store)  # If it is not known what a tagged version needs, this stops before anything is erased.
-        listed = _begin(listed, of_recipe, matched, _to_remember(matcher, holdings.documents()))
+        listed = _begin(listed, of_recipe, matcher, holdings.documents())
         # Answers and excerpts go first, while it is still known which documents had text.
-        names = [*plan.names, *(entry.value for entry in matched - erased if entry.kind == "id")]
-        erase_answers(store, names)
-        erase_excerpts(store, plan.names)
-        for name in plan.deleted_versions:
-            store.vault.delete(f"versions/{name}")
+        erase_answers(store, [*plan.names, *gone, *named_among(matcher, subjects(store))])
+        erase_excerpts(store, [*plan.names, *gone])
+        collect(store, Garbage(plan.deleted_versions, {}, {}, References()))
         _blank_versions(project, workers, holdings, plan)
-        _scrub(project)
-        replace(listed, erasure=digest(listed.erasure, sorted(map(str, matched))), is_purging=False).save()
+        _scrub(store)
+        forget_collected(store)
+        replace(listed, erasure=digest(listed.erasure, entries), purged=entries, is_purging=False).save()
     return replace(plan, erased=True)
 
 
-def _begin(
-    listed: TakedownList, of_recipe: list[Takedown], matched: set[Takedown], sketches: pl.DataFrame
-) -> TakedownList:
-    """Mark the entries as erased. Their sketches can never be made again, so all become part of their entries."""
-    listed = listed.add(of_recipe, new_sketches(sketches, listed.sketches()), "from the recipe")
-    entries = [replace(entry, erased=entry.erased or entry in matched) for entry in listed.entries]
+def _begin(listed: TakedownList, of_recipe: list[Takedown], matcher: Matcher, held: pl.DataFrame) -> TakedownList:
+    """Mark the entries as erased. One that has never matched is not, so that a mistyped one can still be lifted."""
+    # With the hash of each near copy, its blank text is never taken for an innocent one.
+    copies = held.filter("has_text")
+    matcher = matcher.knowing(marks(copies["takedown"], copies["extracted_hash"]))
+    listed = listed.add(of_recipe, new_sketches(matcher.sketches, listed.sketches()), "from the recipe")
+    unmatched = set(matcher.unmatched)
+    entries = [replace(entry, erased=entry.erased or str(entry) not in unmatched) for entry in listed.entries]
+    # No run can find these sketches again, so all become part of their entries.
     return replace(listed, entries=entries, tables=dict.fromkeys(listed.tables, ADDED), is_purging=True).save()
 
 
 def _plan(project: Pipeline, holdings: Holdings) -> Purge:
-    held, tags = holdings.documents().filter("has_text"), project.versions.tags()
-    versions = project.versions.all()
+    held, tags, versions = holdings.documents(), project.versions.tags(), project.versions.all()
     holders = [version.id for version in versions if holdings.in_corpus(version)["has_text"].any()]
-    damaged = [version.id for version in versions if not holdings.searched_all_of(version)]
+    whole = {version.id for version in versions if holdings.searched_all_of(version)}
+    damaged = [name for name in project.versions.ids() if name not in whole]
     return Purge(
-        documents=held.n_unique(["key", "extracted_hash"]) if len(held) else 0,
-        names=held["url"].fill_null(held["id"]).unique().sort().to_list(),
+        documents=len(held.filter("has_text").unique(["key", "extracted_hash"])),
+        names=names_of(held)["name"].unique(maintain_order=True).to_list(),
         versions=holders,
         tags=[tag for tag, name in tags.items() if name in holders],
         deleted_versions=[name for name in damaged if name not in tags.values()],
         unsearched_tags=[tag for tag, name in tags.items() if name in damaged],
     )
-
-
-def _to_remember(matcher: Matcher, held: pl.DataFrame) -> pl.DataFrame:
-    """The sketches, and the hash of each near copy too, so that its blank text is never taken for an innocent one."""
-    copies = held.filter("has_text")
-    return matcher.knowing(marks(copies["takedown"], copies["extracted_hash"])).sketches
 
 
 def _blank_versions(project: Pipeline, workers: Workers, holdings: Holdings, plan: Purge) -> None:
@@ -160,9 +152,8 @@ def _blank_artifact(
             saved.keep_twice()
 
 
-def _scrub(project: Pipeline) -> None:
+def _scrub(store: Store) -> None:
     """Delete all that no version refers to: the old tables, the tasks that made them, unfinished runs and indexes."""
-    store = project.store
     if not store.is_remote:
         os.sync()  # The old tables must not go before the new ones are on the disk.
     scrub(store, find_garbage(store, keep_versions=True))

@@ -37,6 +37,8 @@ class TakedownList:
     """This changes whenever the list loses an entry, so that a run stores the recipe's entries again."""
     erasure: str = ""
     """This changes as each purge ends."""
+    purged: str = ""
+    """The digest of the entries at the last purge."""
     is_purging: bool = False
     """A purge has begun, and has not ended."""
     recovered: pl.DataFrame | None = None
@@ -92,7 +94,7 @@ class TakedownList:
     def save(self) -> "TakedownList":
         tables = self.tables if self.recovered is None else self.tables | self._put(ADDED, self.recovered)
         entries = [{name: value for name, value in vars(entry).items() if name != "text"} for entry in self.entries]
-        state = {"epoch": self.epoch, "erasure": self.erasure, "is_purging": self.is_purging}
+        state = {"epoch": self.epoch, "erasure": self.erasure, "purged": self.purged, "is_purging": self.is_purging}
         self.store.vault.put(_LIST, {"entries": entries, "tables": tables, **state})
         return replace(self, tables=tables, recovered=None)
 

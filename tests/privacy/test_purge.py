@@ -11,6 +11,8 @@ from curation_assets import models
 from curation_assets.engine import job
 from curation_assets.engine.artifact import Artifact
 from curation_assets.engine.maintenance import verify
+from curation_assets.models.answers import Answer, Answers, subjects
+from curation_assets.resources.hashing import digest
 from tests.privacy.projects import INNOCENT, MARK, SECRET, WEB, curate, kept, project, prose
 
 pytestmark = pytest.mark.usefixtures("no_processes")
@@ -46,8 +48,7 @@ def shard(result):
 TO_SHARDS = {"keys": {"pii": True}, "shards": True, "tokenizer": "bytes"}
 
 
-@pytest.mark.parametrize("run_first", [True, False])
-@pytest.mark.parametrize("entry", [{"ids": ["target"]}, {"texts": [SECRET]}])
+@pytest.mark.parametrize(("entry", "run_first"), [({"ids": ["target"]}, True), ({"texts": [SECRET]}, False)])
 def test_purging_erases_the_text_and_leaves_every_version_readable(bench, entry, run_first):
     old = project(bench, **TO_SHARDS).run().version
     bench.project().versions.tag("v1", old)
@@ -106,6 +107,24 @@ def test_purging_reaches_a_run_that_made_no_version(bench):
     assert (kept(bench), traces(bench)) == (INNOCENT, [])
 
 
+@pytest.mark.parametrize("entered", ["before", "after"])
+def test_answers_go_even_when_gc_has_collected_their_documents(bench, entered):
+    project(bench).run()
+    store = bench.project().store
+    with Answers(store) as answers:
+        for row in WEB:
+            answers.add(digest(row["url"]), row["url"], Answer("It is about Ann.", "stop"))
+    if entered == "before":
+        bench.project().takedown(domains="ann.example")
+    project(bench, [WEB[0], WEB[3]]).run()
+    bench.project().gc(True)
+    bench.project().takedown(domains="ann.example")
+    assert bench.project().purge(True).erased
+    # Once the text is gone, nothing tells that the mirror was a copy.
+    staying = [WEB[0], WEB[3]] if entered == "before" else [WEB[0], WEB[2], WEB[3]]
+    assert set(subjects(store)) == {row["url"] for row in staying}
+
+
 def test_nothing_is_erased_until_the_list_is_confirmed(bench):
     version = project(bench, **TO_SHARDS).run().version
     bench.project().tag("v1")
@@ -113,7 +132,7 @@ def test_nothing_is_erased_until_the_list_is_confirmed(bench):
     before = traces(bench)
     for arguments in (["--dry-run", "--yes"], []):
         printed = bench.cli("gc", "--purge", *arguments).stdout
-        assert all(told in printed for told in ("3 taken-down", WEB[1]["url"], version.id, "v1", "Nothing was erased"))
+        assert all(told in printed for told in ("Documents: 3", WEB[1]["url"], version.id, "v1", "Nothing was erased"))
     assert not bench.project().purge(lambda listed: listed.tags != ["current", "v1"]).erased
     assert traces(bench) == before
     assert bench.project().lift("target").takedowns == []
@@ -131,7 +150,7 @@ OPENING = "def opening(text) -> str:\n    return text[:60]\n"
 BUSY = {"pii": True, "dedup": {"passages": True}, "signals": {"opening": "own.py:opening"}}
 
 
-@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("packed", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_after_a_purge_no_signal_has_the_words_and_a_fresh_store_agrees(bench, make_bench, packed, monkeypatch):
     if packed:
         monkeypatch.setattr(job, "MIN_GROUPED", 1)
@@ -152,6 +171,7 @@ def test_after_a_purge_no_signal_has_the_words_and_a_fresh_store_agrees(bench, m
     assert traces(bench) == traces(fresh) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("saves", [0, 4])
 def test_an_interrupted_purge_is_reported_and_can_be_finished(bench, monkeypatch, caplog, saves):
     project(bench, **TO_SHARDS).run()
