@@ -71,7 +71,7 @@ def test_documents_without_a_value_rank_last_and_are_reported(bench):
     assert not check.passed and "2 of 4 documents have no `grade`" in check.message
 
 
-@pytest.mark.parametrize(("per", "german"), [({}, math.ceil(0.5 * 4)), ({"per": None}, 0)])
+@pytest.mark.parametrize(("per", "german"), [({}, math.ceil(0.5 * 4)), ({"per": []}, 0)])
 def test_languages_are_ranked_apart_by_default(bench, per, german):
     english = "The weather in the valley has been very dry this year, and the farmers are worried about it. "
     foreign = "Das Wetter im Tal war in diesem Jahr sehr trocken, und die Bauern machen sich deshalb große Sorgen. "

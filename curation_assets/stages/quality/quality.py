@@ -35,7 +35,7 @@ def _named_buckets(buckets: Any) -> Any:
 class Quality(Settings):
     """Rank documents by a classifier or any signal, and keep the best. A cut that you write replaces a preset's."""
 
-    classifier: Names = Field(["dclm"], min_length=1)
+    classifier: Names = ["dclm"]
     """A name from `classifiers` or a published model; or a list of them, for an ensemble."""
     signal: Columns = []
     """A numeric signal or field to rank by, or a list of them. It replaces the default classifier or a preset's, and
@@ -48,9 +48,9 @@ class Quality(Settings):
     """Drop what a perplexity model finds more surprising."""
     keep_top: Annotated[Share, Field(gt=0)] | None = None
     """Keep this share of the documents that reach the stage in each snapshot, rounded up. Ties go by key."""
-    per: Columns | None = None
+    per: Annotated[Columns | None, BeforeValidator(lambda per: [] if per is False else per)] = None
     """A signal or field, or a list of them, within each value of which documents are ranked apart, as in CCNet. By
-    default `language`, if the source keeps several. Null ranks all together."""
+    default `language`, if the source keeps several. `[]` or false ranks all together."""
     rank_by: Literal["documents", "bytes"] = "documents"
     """What ranks, and so `keep_top` and `buckets`, are shares of. Nemotron-CC's are shares of the text's bytes."""
     combine: Combine = "best"
@@ -71,8 +71,15 @@ class Quality(Settings):
             raise ValueError("give the rank at which each ends, all different and the last 1: {high: 0.1, low: 1}")
         return dict(sorted(buckets.items(), key=lambda bucket: bucket[1]))
 
+    @model_validator(mode="before")
+    @classmethod
+    def _signal_alone(cls, block: Any) -> Any:
+        return {"classifier": [], **block} if isinstance(block, dict) and block.get("signal") else block
+
     @model_validator(mode="after")
     def _distinct_names(self) -> Self:
+        if not (self.classifier or self.signal):
+            raise ValueError("name a `classifier` or a `signal` to rank by")
         for setting, names in ("classifier", self.classifier), ("signal", self.signal):
             if len(set(names)) < len(names):
                 raise ValueError(f"`{setting}` names one twice")
@@ -87,6 +94,18 @@ class QualityKeys(Settings):
     classify: Names = []
     """Classifiers that name each document's class, such as its topic, as the signals `NAME_class` and
     `NAME_class_score`. They run on the survivors of dedup."""
+
+    @classmethod
+    def over_preset(cls, preset: dict[str, Any], own: dict[str, Any], key: str) -> None:
+        """A preset's cut must not apply on top of the user's own, nor its threshold to another classifier's scale."""
+        theirs, ours = preset.get("quality"), own.get("quality")
+        if not (isinstance(theirs, dict) and isinstance(ours, dict)):
+            return
+        replaced = (_CUTS if ours.keys() & _CUTS else set()) | ({"classifier"} if ours.get("signal") else set())
+        preset["quality"] = {name: value for name, value in theirs.items() if name not in replaced}
+        if ours.keys() & {"classifier", "signal"} and preset["quality"].keys() & {"min_score", "max_perplexity"}:
+            message = "the preset's threshold is for its own classifier: set `keep_top` or `min_score` too"
+            raise RecipeError(message, f"{key}.quality")
 
 
 @source_stage(Stage.QUALITY)
@@ -126,7 +145,7 @@ def _select(flow: Flow, quality: Quality, key: str) -> None:
         best[_signal_of(flow, name)] = "lowest" if surprise else "highest"
     best |= dict.fromkeys(quality.signal, quality.best)
 
-    per = quality.per or [] if "per" in quality.model_fields_set else ["language"] if _is_multilingual(flow) else []
+    per = quality.per if quality.per is not None else ["language"] if _is_multilingual(flow) else []
     known = tuple(flow.layout.signals)
     ranking = Ranking(best, quality.combine, per, quality.rank_by, quality.buckets, quality.seed, copies, known)
     named = [*best, *per, *(["text_bytes"] if quality.rank_by == "bytes" else [])]

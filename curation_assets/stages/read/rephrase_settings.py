@@ -30,7 +30,7 @@ class Rephrase(LanguageModel):
 
     @model_validator(mode="after")
     def _one_prompt(self) -> Self:
-        if self.prompt and "style" in self.model_fields_set:
+        if self.prompt and "style" in self.changed_keys:
             raise ValueError("give `style` or `prompt`, not both")
         return self
 

@@ -53,7 +53,7 @@ class FastText(FastTextTraining, FromExamples):
 
     @model_validator(mode="after")
     def _trained_or_pretrained(self) -> Self:
-        if self.model and (training := sorted(self.model_fields_set - {"kind", "model", "label"})):
+        if self.model and (training := sorted(self.changed_keys - {"kind", "model", "label"})):
             raise ValueError(f"a pretrained `model` is not trained: remove `{training[0]}`")
         if not self.model and not self.has_examples:
             raise ValueError("give either `positives` and `negatives`, or `classes`, or `model` and `label`")

@@ -58,7 +58,7 @@ class Distilled(LanguageModel, FastTextTraining, Sampling):
     def _grades_or_classes(self) -> Self:
         if not 0 <= self.scale[0] < self.scale[1] <= 100:
             raise ValueError("`scale` must be the lowest grade and then the highest, within 0 to 100")
-        if self.classes and "scale" in self.model_fields_set:
+        if self.classes and "scale" in self.changed_keys:
             raise ValueError("give `scale` or `classes`, not both")
         if self.label and not self.classes:
             raise ValueError("`label` names one of `classes`; with grades, the score is the expected grade")
