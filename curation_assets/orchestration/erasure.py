@@ -12,20 +12,25 @@ from curation_assets.orchestration.storage import compact
 from curation_assets.resources.store import Store
 
 
-def erase_excerpts(store: Store, documents: Iterable[str]) -> None:
-    """`documents` are URLs, or ids of those without one. The caller holds the store's lock.
+def erase_excerpts(
+    store: Store, documents: Iterable[str], pick: Callable[[Iterable[str]], list[str]] = lambda names: []
+) -> None:
+    """`documents` are URLs, or ids of those without one. `pick` chooses more, among all that the history quotes.
 
-    Events cannot be edited, so each run that showed one is deleted. The next run reports its assets again.
+    Events cannot be edited, so each run that showed one is deleted. The next run reports its assets again. The caller
+    holds the store's lock.
     """
     names = set(masked(pl.DataFrame({"document": list(documents)}, {"document": pl.String}))["document"])
     with open_instance(store) as instance:
-        found = [
-            (key, record.run_id)
+        quotes = {
+            (key, record.run_id, name)
             for key in instance.all_asset_keys()
             for fetch in (instance.fetch_materializations, instance.fetch_observations)
             for record in _all(fetch, key)
-            if _quotes(record, names)
-        ]
+            for name in _quoted(record)
+        }
+        names.update(pick(sorted({name for _, _, name in quotes})))
+        found = [(key, run_id) for key, run_id, name in quotes if name in names]
         instance.wipe_assets(list({key for key, _ in found}))
         for run_id in {run_id for _, run_id in found}:
             instance.delete_run(run_id)
@@ -41,7 +46,7 @@ def _all(fetch: Callable[..., dg.EventRecordsResult], key: dg.AssetKey) -> Itera
         yield from page.records
 
 
-def _quotes(record: dg.EventLogRecord, names: set[str]) -> bool:
+def _quoted(record: dg.EventLogRecord) -> list[str]:
     sample = record.asset_event.metadata.get("sample") if record.asset_event else None
     rows = sample.records if isinstance(sample, dg.TableMetadataValue) else ()
-    return any(row.data.get("text") and row.data.get("document") in names for row in rows)
+    return [str(row.data["document"]) for row in rows if row.data.get("text") and row.data.get("document")]

@@ -1,3 +1,5 @@
+import pytest
+
 from curation_assets.orchestration.erasure import erase_excerpts
 
 
@@ -5,12 +7,17 @@ def files_with(bench, text):
     return [path for path in (bench.path / "data").rglob("*") if path.is_file() and text in path.read_bytes()]
 
 
-def test_a_purge_erases_excerpts_and_keeps_the_other_runs(deployment):
+@pytest.mark.parametrize("named", [True, False])
+def test_a_purge_erases_excerpts_and_keeps_the_other_runs(deployment, named):
     deployment.snapshot("a")
     deployment.run()
     deployment.snapshot("b", texts=[{"url": "https://a.example/x", "text": "the zanzibar letters were private"}])
     deployment.run()
     assert any("dagster" in path.parts for path in files_with(deployment.bench, b"zanzibar"))
-    erase_excerpts(deployment.bench.project().store, {"https://a.example/x"})
+    erase_excerpts(
+        deployment.bench.project().store,
+        ["https://a.example/x"] * named,
+        lambda quoted: [] if named else [name for name in quoted if "a.example" in name],
+    )
     assert not any("dagster" in path.parts for path in files_with(deployment.bench, b"zanzibar"))
     assert deployment.statuses() == ["SUCCESS"]
