@@ -77,7 +77,7 @@ def _extract(page: Page, settings: Extract) -> Extracted:
     if len(page.html) > MAX_BYTES:
         return Extracted(None, "too_large")
     document = parse(page)
-    if document.xpath(f"count(//*) > {engine.max_nodes}"):
+    if document.xpath(f"count(/descendant::*) > {engine.max_nodes}"):
         return Extracted(None, "too_many_nodes")
     # Nearly all pages are spared the longer query by the shorter.
     if all(document.xpath(f"boolean({'/*' * (depth + 1)})") for depth in (40, engine.max_depth)):

@@ -56,9 +56,7 @@ def put_markup_features(
     parent, hints, _, first_name, names, *_ = page.elements
     scores = np.full((len(parent), _SCORES), NEUTRAL, np.uint8)
     reach = np.full((len(parent), 64), _ABSENT, np.uint8)
-    weights = np.zeros(len(prose) + 1)
-    (prose + 4).cumsum(out=weights[1:])
-    _inherit(parent, hints, first_name, names, page.tree, weights, lexicon.names, scores, reach)
+    _inherit(parent, hints, first_name, names, page.tree, prose, np.zeros(len(prose) + 1), lexicon.names, scores, reach)
     return _put_inherited(page.blocks, page.tree, size, scores, reach, sums, features, row)
 
 
@@ -69,6 +67,7 @@ def _inherit(
     first_name: Numbers,
     names: Numbers,
     tree: Numbers,
+    prose: Values,
     weights: Values,
     name_scores: Bytes,
     scores: Bytes,
@@ -79,6 +78,8 @@ def _inherit(
     A hint is carried as the extent of the nearest element that has it, since `sidebar` means one thing on a small
     element and another on the whole page.
     """
+    for block in range(len(prose)):
+        weights[block + 1] = weights[block] + (prose[block] + 4)
     for element in range(1, len(parent)):
         above, weight = parent[element], weights[tree[s.LAST, element]] - weights[tree[s.FIRST, element]]
         if not weight:

@@ -28,8 +28,8 @@ def item_marks(page: Outline, kept: Numbers) -> dict[int, str]:
     depths = np.arange(len(items)) - np.sort(last).searchsorted(first, "right")
     wanted = (last > first) & (kept.take(kept.searchsorted(first), mode="clip") == first)
     labels: dict[int, str] = {}
-    if len(ordered := lists[wanted & (page.elements.tag(lists) == _ORDERED)]):
-        members = sorted(np.array([lists, items]).T[np.isin(lists, ordered)].tolist())
+    if ordered := set(lists[wanted & (page.elements.tag(lists) == _ORDERED)].tolist()):
+        members = sorted(pair for pair in zip(lists.tolist(), items.tolist(), strict=True) if pair[0] in ordered)
         for one, pairs in groupby(members, itemgetter(0)):
             labels |= _labels(page, one, [item for _, item in pairs])
     return {

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from curation_assets.stages.extract.blocks.wording import Wording, read_wording
 from curation_assets.text.buffers import Bytes
 
 if TYPE_CHECKING:
-    from turbohtml import Document
+    from turbohtml import Document, Html
 
 _GENRES = (
     re.compile("forum|thread|topic|discuss|question|communit|bbs|board|/t/|qapage"),
@@ -52,8 +53,6 @@ class Outline(NamedTuple):
 
 def outline(document: "Document", url: str | None, page_types: Sequence[str] = ()) -> Outline:
     """The document is used up."""
-    from turbohtml import Html
-
     title = document.select_one("title")
     meta = document.select_one('meta:is([name="description" i], [property="og:description"])')
     description = (meta.attr("content") if meta else None) or ""
@@ -62,7 +61,7 @@ def outline(document: "Document", url: str | None, page_types: Sequence[str] = (
     rewrite(document)
     root = document.root
     assert root, "the parser supplies any missing <html>"
-    serialised = root.encode(options=Html(xml=True))
+    serialised = root.serialize(_as_xml()).encode()
     xml = np.frombuffer(serialised, np.uint8)
     elements = read_elements(xml)
     text, blocks, tree = segment(xml, elements)
@@ -81,3 +80,10 @@ def outline(document: "Document", url: str | None, page_types: Sequence[str] = (
         ),
         serialised,
     )
+
+
+@cache
+def _as_xml() -> "Html":
+    from turbohtml import Html
+
+    return Html(xml=True)

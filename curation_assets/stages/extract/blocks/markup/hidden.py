@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from turbohtml import Document, Element
 
 _NEVER_TEXT = (
-    *("head", "title", "script", "style", "template", "svg", "canvas", "iframe", "noframes", "noembed", "source"),
-    *("select", "datalist", "rt", "rp"),
+    *("head", "title", "style", "template", "canvas", "iframe", "noframes", "noembed", "source", "select", "datalist"),
+    *("rt", "rp", 'script:not([type^="math/tex"])'),
     # Older highlighters take their code from a text area.
     'textarea:not([name="code"][class])',
     # A plain menu is never content, and only adds work.
@@ -40,8 +40,15 @@ _PANELS = re.compile(r"accord|collaps|faq|spoiler|toggle|tabs")
 _SENTENCE, _ARTICLE = 80, 1000
 
 
+def remove_furniture(document: "Document") -> None:
+    """This comes first, since it leaves every later search a third less to go through."""
+    for element in [element for selector in _NEVER_TEXT for element in document.select(selector)]:
+        element.extract()
+
+
 def remove_hidden(document: "Document", styled: Styled) -> None:
-    unwanted = [element for selector in _NEVER_TEXT for element in document.select(selector)]
+    # These stayed so far for the formulas and labels in them.
+    unwanted = document.select("svg") + document.select("script")
     unwanted += [link for link in document.select(_PERMALINKS) if not link.text.strip(_ANCHOR_SIGNS)]
     unseen = [
         *(element for selector in _UNSEEN for element in document.select(selector)),
@@ -51,7 +58,7 @@ def remove_hidden(document: "Document", styled: Styled) -> None:
     ]
     # A transparent container is nearly always waiting to fade in.
     transparent = [element for element in styled[Effect.TRANSPARENT] if len(element.attrs) == 1]
-    undisplayed = document.select("[hidden]") + styled[Effect.UNDISPLAYED]
+    undisplayed = styled[Effect.UNDISPLAYED]
     invisible = styled[Effect.INVISIBLE] + styled[Effect.COLLAPSED] + transparent
 
     for element in unwanted:

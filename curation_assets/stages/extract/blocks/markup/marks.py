@@ -45,7 +45,8 @@ def mark_scripts(document: "Document", styled: Styled) -> None:
     for denominator in [span for span in spans if span.matches(".den, .denominator")] + document.select("sub"):
         _write_fraction(denominator)
     # Backwards, so that an exponent's own exponent is written first.
-    for element in reversed(list(document.iter_elements(("sup", "sub")))):
+    scripts = document.select("sup, sub") if document.select("sup") or document.select("sub") else []
+    for element in reversed(scripts):
         if (text := element.text).strip() and (marked := _marked(element, text.strip())):
             element.text = text.replace(text.strip(), marked)
 

@@ -31,13 +31,12 @@ _SOURCES = (
 _WITH_SOURCE = ", ".join(f"[{name}]" for name in _SOURCES)
 _DRAWING = "svg, img, math, mjx-container, mjx-math, .katex"
 _PICTURE = (
-    'img:is(.latex, .tex, .math, .equation, .math > *, .math > p > *, [class*="mwe-math"], [class*="formula"], '
-    r'[class*="-equation"], [alt^="$"][alt$="$"]:not([alt="$"]), [alt*="\\"][alt*="{"]:not([alt*=":\\"]), '
+    r'img:is([class*="tex"], [class*="math"], [class*="formula"], [class*="equation"], [alt^="$"], [alt*="\\"], '
     '[src*="tex"], [src*="math"], [src*="codecogs"], [src*="cht=tx"], [src*="formula="])'
 )
 _SURELY_A_FORMULA = (
     '.latex, .tex, .math, .equation, .math *, [class*="mwe-math"], .formulaInl, .formulaDsp, [class*="ql-img"], '
-    r'[alt^="$"][alt$="$"], [alt*="\\"]'
+    r'[alt^="$"][alt$="$"]:not([alt="$"]), [alt*="\\"][alt*="{"]:not([alt*=":\\"]), [class*="equation"][alt*="\\"]'
 )
 _AS_PARAMETER = re.compile(r"[?&](?:latex|tex|math|formula)=([^&]+)|[?&]cht=tx&(?:.*&)?chl=([^&]+)|chl=([^&]+).*cht=tx")
 _AS_QUERY = re.compile(
@@ -56,6 +55,7 @@ def write_maths_as_latex(document: "Document") -> None:
         document.remove(f":is({_RENDERED_BY_MATHJAX_2}):not(mjx-container)")
     raw = [holder for selector in _RAW for holder in document.select(selector)]
     formulas = [*scripts, *document.select(_WITH_SOURCE), *document.select("math"), *document.select(_PICTURE)]
+    formulas += [picture for holder in raw for picture in holder.select("img")]
     # A formula that is there in several forms is taken out of the page at the first, which is the most exact.
     for formula in formulas + document.select("mjx-container"):
         if formula.closest("body") and (source := _source(formula).strip()):

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from curation_assets.stages.extract.blocks.markup.cells import label_icons
-from curation_assets.stages.extract.blocks.markup.hidden import remove_hidden
+from curation_assets.stages.extract.blocks.markup.hidden import remove_furniture, remove_hidden
 from curation_assets.stages.extract.blocks.markup.listings import mark_listings, tidy_listing
 from curation_assets.stages.extract.blocks.markup.marks import mark_scripts, mark_struck
 from curation_assets.stages.extract.blocks.markup.maths import write_maths_as_latex
@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 
 def rewrite(document: "Document") -> None:
-    # The source of a formula and the label of an icon are hidden themselves, so they are read first.
+    remove_furniture(document)
+    # The source of a formula and the label of an icon are hidden themselves, so they are read before hidden text goes.
     write_maths_as_latex(document)
     label_icons(document)
     styled = styled_elements(document)

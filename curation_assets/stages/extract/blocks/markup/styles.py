@@ -1,4 +1,4 @@
-"""What an element's `style` attribute does to its text. Style sheets are not read."""
+"""What an element's `style` or `hidden` attribute does to its text. Style sheets are not read."""
 
 import re
 from collections import defaultdict
@@ -65,8 +65,9 @@ _MAX_STYLE = 2000
 def styled_elements(document: "Document") -> Styled:
     """The elements that have each effect, in document order."""
     styled: Styled = defaultdict(list)
-    for element in document.select("[style]"):
-        for effect in _effects((element.attr("style") or "")[:_MAX_STYLE]):
+    for element in document.select("[style], [hidden]"):
+        style = "display:none" if "hidden" in element.attrs else element.attr("style") or ""
+        for effect in _effects(style[:_MAX_STYLE]):
             styled[effect].append(element)
     return styled
 
