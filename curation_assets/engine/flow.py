@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 Keys = TypeVar("Keys", bound=Settings)
 
 
-
 class Flow:
     def __init__(self, graph: "Graph", name: str, source: Source) -> None:
         self.graph, self.name, self.source = graph, name, source
@@ -160,7 +159,9 @@ class Flow:
                     stage.declare(self, settings)
             for text in self.layout.texts[earlier:]:
                 least = max(1, self.min_words)
-                self.drop(below(f"{text}_words", least, stage=NAME_OF[place], reason=TOO_SHORT, setting="rules.min_words"))
+                self.drop(
+                    below(f"{text}_words", least, stage=NAME_OF[place], reason=TOO_SHORT, setting="rules.min_words")
+                )
             self._stage = None
         self._passed[place] = deepcopy(self.layout)
 

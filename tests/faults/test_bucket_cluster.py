@@ -30,6 +30,8 @@ def blind_stat(path, *more, **options):
     refuse("open", [path])
     return stat(path, *more, **options)
 os.stat = blind_stat
+from distributed.cli.dask_worker import main
+main()
 """
 
 
@@ -41,11 +43,17 @@ def cluster_of(count, folder, hidden):
         workers = []
         for number in range(count):
             (own := folder / str(number)).mkdir()
-            (own / "blindfold.py").write_text(BLINDFOLD)
             paths = {"XDG_CACHE_HOME": str(own), "TMPDIR": str(own), "PYTHONPATH": str(Path(__file__).parents[2])}
-            command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address, "--no-nanny"]
-            command += ["--host", "127.0.0.1", "--nthreads", "1", "--no-dashboard", "--preload", "blindfold.py"]
-            command += ["--dashboard-address", "127.0.0.1:0"]
+            command = [sys.executable, "-c", BLINDFOLD, cluster.scheduler_address, "--no-nanny"]
+            command += [
+                "--host",
+                "127.0.0.1",
+                "--nthreads",
+                "1",
+                "--no-dashboard",
+                "--dashboard-address",
+                "127.0.0.1:0",
+            ]
             environment = os.environ | paths | {"HIDDEN_FOLDER": str(hidden), "POLARS_MAX_THREADS": "1"}
             workers.append(subprocess.Popen(command, cwd=own, env=environment, stderr=subprocess.DEVNULL))
             stack.callback(workers[-1].wait)
@@ -63,7 +71,7 @@ def project(bench, path="web/{snapshot}/*.jsonl", **keys):
     bench.write("factor.txt", "3")
     bench.write("helper.py", "FACTOR = int(open('factor.txt').read())")
     bench.write("mine.py", "from helper import FACTOR\ndef score(text): return len(text) * FACTOR % 17")
-    bench.write("good.jsonl", [prose(n, 4) for n in range(200, 230)])
+    bench.write("good.jsonl", [f"Buy {n} cheap watches now, at a discount." for n in range(60)])
     web = {
         "path": path,
         "rules": {"word_lists": {"bad": "words.txt"}, "min_usefulness": 0},

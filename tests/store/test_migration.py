@@ -73,7 +73,7 @@ def test_everything_is_still_there_and_the_recipe_gives_the_same_shards(old, cop
     project = copy.project()
     assert project.explain("a3", "first")[0]["positions"]
     assert project.explain("a5", "first")[0]["text"] is None
-    assert project.search(prose(3, 1), "all", version="first").count
+    assert project.search(prose(4, 7), "all", version="first").count
     for command in (
         ("samples",),
         ("report", "--out", copy.path / "r.html"),
