@@ -94,7 +94,7 @@ def test_other_text_needs_another_version(extract, engine, site, paragraphs):
     content = f"<h2>Stone</h2><p>{'<p>'.join(paragraphs['en'])}<ul><li>granite<li>slate</ul><pre>lift()\n  set()</pre>"
     digest = hashlib.sha256(extract(site(content)).text.encode()).hexdigest()[:8]
     assert (ENGINES[engine].version, digest) == {
-        "blocks": (7, "030cf6a9"),
+        "blocks": (8, "030cf6a9"),
         "trafilatura": (4, "8acfb0b1"),
         "resiliparse": (3, "3e408cc1"),
     }[engine]

@@ -1,5 +1,7 @@
 """`blocks` says what a reader sees. The model's choice is replaced by "keep everything", but for the last tests."""
 
+import random
+
 import numpy as np
 import pytest
 
@@ -115,6 +117,7 @@ def test_lists_keep_their_labels(written, html, text):
         (f"<tr><td rowspan=2>{PROSE}<td>1<tr><td>2", f"{PROSE} | 1\n| 2"),
         ("<tr><td><p>a<td><p>One.<p>Two.<td><ul><li>b<li>c</ul>", "a | One. Two. | b c"),
         ('<tr><td>a<td><img alt=Yes><td><i class=cross aria-label="No"></i>', "a | Yes | No"),
+        ("<tr><td>a<td><svg><title>Yes</title></svg><td><span class=sr-only>No</span>", "a | Yes | No"),
         ('<tr><td>a<td style="visibility:hidden">b<td>c', "a | | c"),
         ("<tr><td>a|b<td>$|x|$<td>c", "a\\|b | $|x|$ | c"),
         ("<tr><td>a<td class=code>b<br>c<td>d", "a | \n```\nb\nc\n```\n| d"),
@@ -177,6 +180,7 @@ def test_code_is_fenced_whatever_drew_it(written, html):
             "```js\na\n```\n\n```py\nb\n```",
         ),
         ("<div class=highlight-c><div><pre lang=en>a</pre></div></div><pre lang=en>b", "```c\na\n```\n\n```\nb\n```"),
+        ("<pre>f()</pre><pre><span class=line>42</span></pre>", "```\nf()\n```\n\n```\n42\n```"),
         ("<div class=poem><div class=line>Rain</div><div class=line>falls</div></div>", "Rain\n\nfalls"),
         ("<div class=highlight><ol><li>Stir<li>Bake</ol></div>", "1. Stir\n2. Bake"),
         ("<p>Run <code>make\nall</code> now.", "Run make all now."),
@@ -209,6 +213,8 @@ def test_a_short_sample_of_prose_within_an_article_stays_a_listing(written):
         ('<img src="https://latex.example/svg.image?%5Cinline&space;a+b%5E2">', "$a+b^2$"),
         ('<img src="/latex.php?latex=a+%2B+b&bg=fff" alt="[formula]">', "$a + b$"),
         ('<img src="/chart?cht=tx&chl=x%5E2"><img src="/texture.png?w=3" alt="Sand">', "$x^2$"),
+        ('<svg><title id="MathJax-SVG-1-Title">x^2</title><g></g></svg><svg><title>Logo</title></svg>', "$x^2$"),
+        (r'<img alt="\alpha + 1">', r"$\alpha + 1$"),
         (r'<img class=formulaDsp alt="\[ x \]">', "$$x$$"),
         (r'<span class="math inline">\(x_1\)</span>', "$x_1$"),
         ('<span data-formula="A1+B1">12</span>', "12"),
@@ -269,3 +275,46 @@ def test_a_page_garbled_by_one_bad_byte_is_whole_again_after_the_repair(bench, s
     bench.write("page.html", site("".join(f"<p>{text}</p>" for text in texts)).encode() + ending)
     bench.recipe(sources={"web": {"path": "page.html", "preset": "none", "repair": True}}).run()
     assert [text.split("\n\n")[:5] for text in bench.corpus()] == [texts]
+
+
+SOUP = [
+    *(
+        f"<{slash}{tag}>"
+        for slash in ("", "/")
+        for tag in ("p", "div", "span", "pre", "code", "table", "td", "ol", "s")
+    ),
+    *(
+        "<tr>",
+        "<th>",
+        "<li>",
+        "<br>",
+        "<sup>",
+        "<sub>",
+        "<h2>",
+        "<math>",
+        "<mfrac>",
+        "<mover>",
+        "<mmultiscripts>",
+        "<svg>",
+    ),
+    *("<mjx-container>", "<mjx-msubsup>", "<mjx-mi>", "<mjx-c class=mjx-cD800>", "<g data-mml-node=mroot>", "<button>"),
+    *("<td rowspan=0>", "<td colspan=-2>", "<td colspan=9999999999>", "<ol type=i start=0 reversed>", "<li value=x>"),
+    *("<div class=code>", "<div class=line>", "<pre class=line>", "<td class=blob-code>", "<span class=ln>", "<tt>"),
+    *("<code class=language-c>", "<span class=num>", "<span class=den>", "<span class=math>", "<a href=#fn1>"),
+    *(
+        "<b data-latex=\\x>",
+        "<img alt=a>",
+        "<img src=latex.php?latex=%ff>",
+        "<i hidden>",
+        "<textarea name=code class=c>",
+    ),
+    *('<div style="white-space:pre">', '<body style="font-family:monospace;white-space:pre">', "<html hidden>"),
+    *("1", "2", "²", "a", PROSE, "\n", "\n\n", " ", "/", "|", "$", "\\(", "Ã\xa0", "\xad", "<!-- -->"),
+]
+
+
+def test_soup_of_all_this_markup_gets_a_verdict_and_closes_its_fences(written):
+    chance = random.Random(0)
+    for _ in range(1500):
+        html = "".join(chance.choices(SOUP, k=chance.randrange(30)))
+        assert sum(line.startswith("```") for line in (written(html) or "").split("\n")) % 2 == 0, html

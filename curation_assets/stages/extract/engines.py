@@ -57,7 +57,7 @@ def _resiliparse(page: Page, document: "Document", declared: Declarations, setti
 
 
 ENGINES: dict[str, Engine] = {
-    "blocks": Engine(_blocks, 7, ("turbohtml",), max_depth=500, max_nodes=300_000, model=BLOCKS_MODEL),
+    "blocks": Engine(_blocks, 8, ("turbohtml",), max_depth=500, max_nodes=300_000, model=BLOCKS_MODEL),
     # lxml silently drops what lies deeper than 255 levels.
     "trafilatura": Engine(_trafilatura, 4, ("turbohtml", "trafilatura", "lxml"), max_depth=250, max_nodes=100_000),
     "resiliparse": Engine(_resiliparse, 3, ("turbohtml", "resiliparse"), max_depth=500, max_nodes=100_000),

@@ -70,10 +70,10 @@ def _fill_gaps(
                     is_short and not own & _INTERRUPTION and chances[block] >= (_INSIDE if is_label else _ALONE)
                 )
         above = below
-    # A listing right below kept text belongs to it, and so does a heading right above.
+    # A listing or table right below kept text belongs to it, and so does a heading right above.
     for block in range(1, len(kept)):
-        if kept[block - 1] and tree[s.WITHIN, blocks[s.HOLDER, block]] & _PRE and not unit[block]:
-            kept[block] |= chances[block] >= _STRUCTURE
+        if kept[block - 1] and (unit[block] or tree[s.WITHIN, blocks[s.HOLDER, block]] & _PRE):
+            kept[block] |= chances[block] >= (_ALONE if unit[block] else _STRUCTURE)
     for block in range(len(kept) - 2, -1, -1):
         if kept[block + 1] and tree[s.WITHIN, blocks[s.HOLDER, block]] & _HEADING and not unit[block]:
             kept[block] |= chances[block] >= 2 * _STRUCTURE

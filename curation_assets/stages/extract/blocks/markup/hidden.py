@@ -11,14 +11,31 @@ from curation_assets.stages.extract.blocks.markup.styles import Effect, Styled
 if TYPE_CHECKING:
     from turbohtml import Document, Element
 
+_WITHOUT_TEXT = ":not(:has(p, h1, article, main, table))"
 _NEVER_TEXT = (
-    *("head", "title", "style", "template", "canvas", "iframe", "noframes", "noembed", "source", "select", "datalist"),
+    *(
+        "head",
+        "title:not(svg *)",
+        "style",
+        "template",
+        "canvas",
+        "iframe",
+        "noframes",
+        "noembed",
+        "source",
+        "select",
+        "datalist",
+    ),
     *("rt", "rp", 'script:not([type^="math/tex"])'),
     # Older highlighters take their code from a text area.
     'textarea:not([name="code"][class])',
-    # A plain menu is never content, and only adds work.
-    "nav:not(:has(p, h1, article, main, table))",
-    'ul:is([class*="menu"], [class*="nav"], nav *, footer *):has(> li > a):not(:has(p, h1, article, main, table))',
+    # Some drawings are formulas, or icons whose label is a cell's value.
+    "svg:not(:is(td, th, mjx-container) *, [data-latex], [data-formula], "
+    ':has(> [data-latex], > g > [data-mml-node], > title[id^="MathJax"]))',
+    # A plain menu or a site's footer is never content, and only adds work.
+    f"nav{_WITHOUT_TEXT}",
+    f'ul:is([class*="menu"], [class*="nav"], :is(nav, footer) *):has(> li > a){_WITHOUT_TEXT}',
+    "footer:has(ul, nav, form):not(:is(article, main, blockquote, section) *, :has(h1, article, main, ol))",
 )
 # Links to a heading from the heading itself.
 _PERMALINKS = "a:is(.headerlink, .hash-link, .header-anchor, .copiable-anchor)"
@@ -34,7 +51,7 @@ _ANCHOR_SIGNS = "#¶§🔗\uf0c1\u200b \n"
 # The names of what a click or a scroll brings into view.
 _PANEL = re.compile(
     r"(?<![a-z])(?:tab(?!le)|pane|step|page\W?\d)|accord|collaps|faq|answer|solution|spoiler|toggle|expand|more|full"
-    r"|slide|transcript|note|abstract|descri|region|until-found|paywall|defer|animat|fade|\bwow\b|\bs:\d"
+    r"|slide|transcript|footnote|abstract|descri|region|until-found|paywall|defer|animat|fade|\bwow\b|\bs:\d"
 )
 _PANELS = re.compile(r"accord|collaps|faq|spoiler|toggle|tabs")
 _SENTENCE, _ARTICLE = 80, 1000
@@ -47,7 +64,6 @@ def remove_furniture(document: "Document") -> None:
 
 
 def remove_hidden(document: "Document", styled: Styled) -> None:
-    # These stayed so far for the formulas and labels in them.
     unwanted = document.select("svg") + document.select("script")
     unwanted += [link for link in document.select(_PERMALINKS) if not link.text.strip(_ANCHOR_SIGNS)]
     unseen = [

@@ -18,7 +18,7 @@ _NUMBER_CANDIDATES = (
 )
 _NUMBER_NAME = re.compile(r"(?i)line[-_ ]?n[uorb]|gutter|\bln(?:[rt]|links)?\b|select-?none|(?:no|un)-?select|-nums?\b")
 _NUMBERS = re.compile(r"(?:\s*+\d++[.:]?)++[\s|│]*+")
-_NAMED_AS_GUTTER = '[class*="line" i], [class*="gutter" i], [class*="num" i]'
+_GUTTER_NAME = re.compile(f"{_NUMBER_NAME.pattern}|numbering|[_-]lines\\b")
 _MAX_WRAPPERS = 4
 
 
@@ -99,9 +99,9 @@ def _counts_lines(node: "Node", pre: "Element") -> bool:
     words = " ".join(node.strings).replace(".", " ").split()
     if not all(word.isdecimal() and len(word) < 7 for word in words):
         return False
-    if any(int(second) != int(first) + 1 for first, second in pairwise(words)):
-        return False
-    if node.matches(_NAMED_AS_GUTTER) or node.select_one(_NAMED_AS_GUTTER):
-        return True
+    if any(_GUTTER_NAME.search(part.attr("class") or "") for part in islice(node.iter_elements(include_self=True), 4)):
+        return node.tag == "td" or not node.find("code")
     # Without such a name, it could be what a program printed.
-    return node.tag == "td" and len(words) > 1 and abs(len(words) - len(pre.text.strip().splitlines())) <= 1
+    counts = len(words) > 1 and all(int(second) == int(first) + 1 for first, second in pairwise(words))
+    lines = max(len(pre.select("div, br")), pre.text.strip().count("\n") + 1)
+    return counts and node.tag == "td" and abs(len(words) - lines) <= 1

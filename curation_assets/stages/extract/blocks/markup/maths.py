@@ -36,7 +36,8 @@ _PICTURE = (
 )
 _SURELY_A_FORMULA = (
     '.latex, .tex, .math, .equation, .math *, [class*="mwe-math"], .formulaInl, .formulaDsp, [class*="ql-img"], '
-    r'[alt^="$"][alt$="$"]:not([alt="$"]), [alt*="\\"][alt*="{"]:not([alt*=":\\"]), [class*="equation"][alt*="\\"]'
+    r'[alt^="$"][alt$="$"]:not([alt="$"]), [alt*="\\"][alt*="{"]:not([alt*=":\\"]), '
+    r'[class*="equation"][alt*="\\"], [alt^="\\"]:not([alt^="\\\\"], [alt$=".jpg"], [alt$=".png"])'
 )
 _AS_PARAMETER = re.compile(r"[?&](?:latex|tex|math|formula)=([^&]+)|[?&]cht=tx&(?:.*&)?chl=([^&]+)|chl=([^&]+).*cht=tx")
 _AS_QUERY = re.compile(
@@ -57,7 +58,7 @@ def write_maths_as_latex(document: "Document") -> None:
     formulas = [*scripts, *document.select(_WITH_SOURCE), *document.select("math"), *document.select(_PICTURE)]
     formulas += [picture for holder in raw for picture in holder.select("img")]
     # A formula that is there in several forms is taken out of the page at the first, which is the most exact.
-    for formula in formulas + document.select("mjx-container"):
+    for formula in formulas + document.select("mjx-container") + document.select('svg:has(> title[id^="MathJax"])'):
         if formula.closest("body") and (source := _source(formula).strip()):
             (formula.closest(_WRAPPER) or formula).replace_with(Text(_written(source, formula)))
     # These wait for a script to draw them.
@@ -87,7 +88,7 @@ def _source(formula: "Element") -> str:
         return _in_address(formula.attr("src") or "") or alt
     if formula.tag == "mjx-container":
         return "".join(map(from_mathml, as_mathml(formula.select_one("mjx-math, svg") or formula)))
-    return formula.text if formula.tag == "script" else ""
+    return formula.text if formula.tag in ("script", "svg") else ""
 
 
 def _in_attribute(formula: "Element") -> str:
@@ -95,7 +96,12 @@ def _in_attribute(formula: "Element") -> str:
     source = next(filter(None, map(formula.attr, _SOURCES)), "")
     if source in ("", "inline", "display", "block", "true", "false") or formula.select_one("p, input, li"):
         return ""
-    is_drawn = formula.closest(_DRAWING) or formula.select_one(_DRAWING)
+    # An empty holder had its drawing removed, or waits for one.
+    is_drawn = (
+        formula.closest(_DRAWING)
+        or formula.select_one(_DRAWING)
+        or (formula.tag in ("span", "div", "section") and not formula.text.strip())
+    )
     is_latex = "\\" in source or formula.matches('[class*="math" i], [class*="tex"]:not([class*="text"])')
     return source if is_drawn or is_latex else ""
 

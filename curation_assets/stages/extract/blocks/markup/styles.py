@@ -39,7 +39,7 @@ _PATTERNS = {
     Effect.INVISIBLE: r"(?!.*animation).*;(?:content-)?visibility:(?:hidden|collapse);",
     Effect.COLLAPSED: rf"{_CLIPPED}(?!.*;padding-(?:top|bottom):[\d.]+%).*;(?:max-)?(?:height|width):{_NOTHING};",
     Effect.OUT_OF_SIGHT: (
-        rf".*;(?:(?:margin-left|text-indent):{_FAR}|clip:rect\((?:[01](?:px)?,?)+\)|clip-path:inset\((?:50|100)%\));"
+        rf".*;(?:(?:margin(?:-left|-top)?|text-indent):{_FAR}|clip:rect\((?:[01](?:px)?,?)+\)|clip-path:inset\((?:50|100)%\));"
         rf"|(?=.*;position:(?:absolute|fixed|relative);).*;(?:left|top|right):{_FAR};"
         r"|(?!.*background).*;color:transparent;|.*;transform:scale\(0\);"
         r"|(?=.*?;color:(#\w+|white|black|rgb\([\d,]+\));).*;background(?:-color)?:\1;"
