@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from curation_assets.recipe.plugins import activate
+from curation_assets.recipe.registry import load_stages
 from curation_assets.recipe.schema import Recipe, Source, recipe_model
 from curation_assets.recipe.settings import SOURCE_KEYS
 from curation_assets.recipe.user_code import UserCode
@@ -200,6 +201,7 @@ def preset(name: str) -> dict[str, Any]:
 
 
 def _with_presets(written: dict[str, Any]) -> dict[str, Any]:
+    load_stages()
     sources = written.get("sources")
     for name, source in sources.items() if isinstance(sources, dict) else ():
         if not isinstance(source, dict):
@@ -211,6 +213,8 @@ def _with_presets(written: dict[str, Any]) -> dict[str, Any]:
         if classifiers := keys.pop("classifiers", None):
             own = written.get("classifiers") or {}
             written["classifiers"] = classifiers | own if isinstance(own, dict) else own
+        for block in SOURCE_KEYS:
+            block.over_preset(keys, source, f"sources.{name}")
         written["sources"][name] = _merged(keys, source)
     return written
 

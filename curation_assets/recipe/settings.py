@@ -25,6 +25,10 @@ class Settings(BaseModel):
                 )
         return block
 
+    @classmethod
+    def over_preset(cls, preset: dict[str, Any], own: dict[str, Any], key: str) -> None:
+        """For a block of source keys: take out of a preset's keys those that the source's own replace."""
+
     @property
     def changed_keys(self) -> set[str]:
         """The keys that differ from their defaults. A version's recipe spells out every key, and must still load."""

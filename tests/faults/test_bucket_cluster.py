@@ -23,7 +23,7 @@ import os, sys
 hidden = os.environ["HIDDEN_FOLDER"]
 def refuse(event, arguments):
     if event in ("open", "os.scandir", "os.listdir", "os.chdir", "os.mkdir") and str(arguments[0]).startswith(hidden):
-        raise FileNotFoundError(arguments[0])
+        raise FileNotFoundError(2, "No such file or directory", arguments[0])
 sys.addaudithook(refuse)
 stat = os.stat
 def blind_stat(path, *more, **options):
