@@ -64,9 +64,9 @@ def _update(builder: Builder, outline: Outline, versions: Versions, nodes: Seque
         job = asset_definitions(outline, recipe_file.path, build).resolve_job_def(outline.name(UPDATE))
         tags = {COMMAND_TAG: "run"} | ({"curate/set": " ".join(recipe_file.overrides)} if recipe_file.overrides else {})
         config = {"ops": {outline.name(STEP): {"config": request}}}
-        execute(
-            job, instance, planner.store, outline, tags, config, [] if whole else [dg.AssetKey(outline.path(RECIPE))]
-        )
+        # A run must select some asset, and Dagster shows each as failed if the run fails before materialising it.
+        selection = [] if whole else [dg.AssetKey(outline.path(RECIPE))]
+        execute(job, instance, planner.store, outline, tags, config, selection)
 
 
 def _has_news(instance: dg.DagsterInstance, builder: Builder, outline: Outline, versions: Versions) -> bool:

@@ -1,6 +1,6 @@
 """The one step that builds, whoever launched the run: the command line, a sensor, the schedule or a button."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -54,6 +54,15 @@ class Step:
         return Reporter(self.context.instance, self.outline, planner, self.versions, stamps, self.builder.results)
 
     def run(self, nodes: Sequence[Node], forced: set[Node]) -> Iterator[Any]:
+        """It yields only outputs. An interrupt that comes while Dagster has control would not reach the build."""
+        with closing(self._events(nodes, forced)) as events:
+            for event in events:
+                if isinstance(event, dg.MaterializeResult | dg.AssetCheckResult):
+                    yield event
+                else:
+                    self.context.log_event(event)
+
+    def _events(self, nodes: Sequence[Node], forced: set[Node]) -> Generator[Any, None, None]:
         planner, instance = self.builder.planner, self.context.instance
         recipe_file = planner.graph.recipe_file
         if Node(RECIPE) in self.selected:
@@ -81,17 +90,16 @@ class Step:
             for node, built in results:
                 watcher.finish(node)
                 if built.computed:
-                    metadata = self._reporter.metadata(node, node in latest) | (
-                        self._sample(node) if node in latest else {}
-                    )
+                    sample = self._sample(node) if node in latest else {}
+                    metadata = self._reporter.metadata(node, node in latest) | sample
                     yield dg.AssetObservation(self._reporter.key(node.asset), None, metadata, node.snapshot)
         self._record()
         yield from self._checks([evaluation(self.outline, RECIPE, IS_VALID, VALID)])
 
     def _build(self, nodes: Sequence[Node], forced: set[Node]) -> Iterator[Any]:
         watcher, planner, reporter = Watcher(self.context.log, self._announce), self.builder.planner, self._reporter
-        latest = latest_snapshots([node for node in nodes if node in forced or not planner.artifact(node)])
-        latest |= latest_snapshots(nodes)
+        missing = [node for node in nodes if node in forced or not planner.artifact(node)]
+        latest = latest_snapshots(missing) | latest_snapshots(nodes)
         left = {key: set(planner.graph.nodes(key)) for key in planner.graph.assets}
         changed = set()
         with watcher.watching(self.builder), closing(self.builder.build_many(nodes, forced)) as results:
@@ -104,9 +112,8 @@ class Step:
                 if self._is_owed(node) or built.computed or was_slow or reporter.is_news(node):
                     changed.add(node.asset)
                     in_full = was_slow or node in latest
-                    yield self._result(
-                        node, reporter.materialisation(node, in_full, self._sample(node) if in_full else {})
-                    )
+                    sample = self._sample(node) if in_full else {}
+                    yield self._result(node, reporter.materialisation(node, in_full, sample))
                 left[node.asset].discard(node)
                 if node.asset in changed and not left[node.asset]:
                     yield from self._checks(reporter.checks_of(node.asset))
