@@ -1,7 +1,7 @@
 """Erasing taken-down text from the store: first a list of what will go, and then, if that is confirmed, the work."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -51,7 +51,7 @@ class Purge:
     erased: bool = False
 
 
-EraseExcerpts = Callable[..., None]
+EraseExcerpts = Callable[[Store, list[str], Callable[[Iterable[str]], list[str]]], None]
 """Takes documents out of the history of runs: those with these names, and those that the function picks by name."""
 
 
@@ -74,7 +74,7 @@ def purge(project: Pipeline, confirm: bool | Callable[[Purge], bool], erase_exce
         listed = _begin(listed, of_recipe, matcher, holdings.documents())
         # Answers and excerpts go first, while it is still known which documents had text.
         erase_answers(store, [*plan.names, *gone, *named_among(matcher, subjects(store))])
-        erase_excerpts(store, [*plan.names, *gone])
+        erase_excerpts(store, [*plan.names, *gone], partial(named_among, matcher))
         collect(store, Garbage(plan.deleted_versions, {}, {}, References()))
         _blank_versions(project, workers, holdings, plan)
         _scrub(store)

@@ -27,14 +27,15 @@ def unpacked(data):
 
 
 def holds_mark(data):
-    """Whether it has the start of the text, as such or as tokens of the `bytes` tokenizer."""
+    """Whether it has the start of the text: as such, as Dagster quotes it, or as tokens of the `bytes` tokenizer."""
     vocabulary = json.loads(Path(models.__file__).with_name("bytes.json").read_text())["model"]["vocab"]
-    data = unpacked(data)
+    marks = []
     for text in (MARK, MARK.upper()):
         tokens = [vocabulary[character] for character in text.replace(" ", "Ġ")]
-        if any(mark in data for mark in (text.encode(), *(np.array(tokens, kind).tobytes() for kind in ("u2", "u4")))):
-            return True
-    return False
+        marks += [text.encode(), text.replace(" ", "\\u00a0").encode()]
+        marks += [np.array(tokens, kind).tobytes() for kind in ("u2", "u4")]
+    data = unpacked(data)
+    return any(mark in data for mark in marks)
 
 
 def traces(bench):
@@ -195,7 +196,8 @@ def test_an_interrupted_purge_is_reported_and_can_be_finished(bench, monkeypatch
 
 @pytest.mark.slow
 def test_a_purge_leaves_no_trace_in_a_bucket_or_in_this_machines_cache(bench, bucket, tmp_path):
-    project(bench, store=f"{bucket.url}/store", **TO_SHARDS)
+    bench.write("own.py", OPENING)
+    project(bench, store=f"{bucket.url}/store", **TO_SHARDS | {"keys": {"signals": BUSY["signals"]}})
     assert bench.cli("run").exit_code == 0
     bench.project().tag("v1")
     assert any(map(holds_mark, bucket.files().values()))
