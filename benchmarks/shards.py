@@ -115,6 +115,8 @@ def pools(workers):
     with sharded(workers, edit, label="480 pools with a quality curve, 100M tokens") as (folder, manifest):
         show_shares(manifest, weights)
         copies = pl.read_parquet(folder / "positions").group_by("key").len("copies")
+        columns = f"key, tokens, 'web/' || {mixture['pools']['web']} AS pool, {mixture['quality_curve']} AS score"
+        documents = Project(FOLDER, [edit]).sql(f"SELECT {columns} FROM corpus WHERE source = 'web'").sort("score")
     command = [sys.executable, "-c", "from curation_assets.cli import main; main()", "mix", "--set", edit]
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     subprocess.run(command, cwd=FOLDER, capture_output=True, check=True)
@@ -122,8 +124,6 @@ def pools(workers):
 
     planned = json.loads(subprocess.run([*command, "--json"], cwd=FOLDER, capture_output=True, check=True).stdout)
     curves = {pool["name"]: pool["curve"] for pool in planned["pools"]}
-    columns = f"key, tokens, 'web/' || {mixture['pools']['web']} AS pool, {mixture['quality_curve']} AS score"
-    documents = Project(FOLDER, [edit]).sql(f"SELECT {columns} FROM corpus WHERE source = 'web'").sort("score")
     tokens = pl.col("tokens").cast(pl.Int64)
     tiers = (
         documents.join(copies, "key", how="left", maintain_order="left")
