@@ -1,6 +1,8 @@
 """The way from `curate run` into Dagster."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from curation_assets.engine.asset import Node
 from curation_assets.engine.builder import Builder, prepare_worker
@@ -23,11 +25,24 @@ def through_dagster(builder: Builder, nodes: Sequence[Node], forced: set[Node]) 
         builder.workers.warm_up(prepare_worker)  # While this process imports Dagster.
     elif recipe_file.is_trial or is_reported(planner.store, _state(whole, outline)):
         return
-    from curation_assets.orchestration.runs import run_update
+    with _without_collecting():
+        from curation_assets.orchestration.runs import run_update
 
     run_update(builder, outline, Pipeline(recipe_file).versions, nodes, forced)
     if not recipe_file.is_trial:
         note_reported(planner.store, _state(unfocused(planner), outline))
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A third of the time to import Dagster goes on looking for garbage among objects that all stay."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _state(planner: Planner, outline: Outline) -> str:

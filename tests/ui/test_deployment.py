@@ -34,8 +34,8 @@ from curation_assets.definitions import build_definitions
 def model(cluster: Cluster) -> None:
     open("trained", "w").write(cluster.name)
 
-theirs = dg.Definitions(assets=[model], sensors=[their_sensor], resources={"cluster": Cluster()})
-defs = dg.Definitions.merge(build_definitions("corpus/recipe.yaml"), theirs)
+theirs = dict(assets=[model], sensors=[their_sensor], resources={"cluster": Cluster()})
+defs = dg.Definitions.merge(build_definitions("corpus/recipe.yaml"), dg.Definitions(**theirs))
 """,
 }
 
