@@ -4,16 +4,28 @@ import pytest
 from curation_assets.resources.errors import CurateError, RecipeError
 from curation_assets.stages.shards.reading import ShardReader
 
-torch = pytest.importorskip("torch")
-
-from curation_assets.loader import ShardDataset  # noqa: E402
+pytestmark = pytest.mark.slow
 
 PHASES = {"phases": [{"name": "main", "tokens": 20_000}, {"name": "anneal", "tokens": 3000}]}
 
 
+@pytest.fixture(autouse=True)
+def needs_torch():
+    pytest.importorskip("torch")
+
+
+def dataset_of(*arguments, **options):
+    """PyTorch takes seconds to import, so only the tests that run import it."""
+    from curation_assets.loader import ShardDataset
+
+    return ShardDataset(*arguments, **options)
+
+
 def steps(folder, ranks, workers=0, **options):
     """Each step's tensors, with the ranks' rows stacked."""
-    datasets = [ShardDataset(folder, 6, rank=rank, world_size=ranks, **options) for rank in range(ranks)]
+    import torch
+
+    datasets = [dataset_of(folder, 6, rank=rank, world_size=ranks, **options) for rank in range(ranks)]
     loaders = [torch.utils.data.DataLoader(own, batch_size=None, num_workers=workers) for own in datasets]
     found = [
         {name: torch.cat([own[name] for own in step]).tolist() for name in step[0]}
@@ -40,11 +52,11 @@ def test_every_token_comes_once_in_order_and_any_ranks_resume(project):
 def test_packed_rows_come_with_their_documents_bounds(bench):
     shards = {"packing": "best_fit", "sequence_length": 8}
     folder = bench.source(["abc", "de"], {"tokenizer": "bytes", "shards": shards}).run().shards
-    [step] = ShardDataset(folder, 1)
+    [step] = dataset_of(folder, 1)
     assert step["labels"].tolist() == [[97, 98, 99, 256, 100, 101, 256, -100]]
     assert step["position_ids"].tolist() == [[0, 1, 2, 3, 0, 1, 2, 0]]
     with pytest.raises(RecipeError, match="rows of 8 tokens, not 16"):
-        ShardDataset(folder, 1, 16)
+        dataset_of(folder, 1, 16)
 
 
 @pytest.mark.filterwarnings("ignore:This DataLoader will create")
@@ -65,19 +77,18 @@ def test_wrong_calls_and_short_files_are_named(project):
         ({"phases": ["trian"]}, "did you mean 'train'"),
     ]:
         with pytest.raises(RecipeError, match=message):
-            ShardDataset(folder, 6, **{"sequence_length": 64} | options)
+            dataset_of(folder, 6, **{"sequence_length": 64} | options)
     (folder / "shard-00001.bin").write_bytes(b"")
     with pytest.raises(CurateError, match="shorter than its manifest"):
-        list(ShardDataset(folder, 6, 64))
+        list(dataset_of(folder, 6, 64))
 
 
-@pytest.mark.slow
 def test_the_small_gpt_learns_from_it(project):
     from curation_assets.experiments.gpt import GptProxy
     from curation_assets.recipe.experiments import Gpt
 
     folder = project(shards={"packing": "best_fit", "sequence_length": 33}).run().shards
-    dataset, reader = ShardDataset(folder, 8), ShardReader(folder)
+    dataset, reader = dataset_of(folder, 8), ShardReader(folder)
     settings = Gpt(layers=1, width=32, context=32, learning_rate=0.01)
     model, losses = GptProxy(settings, reader.ids(0, 0, 10**6), reader.tokenizer, seed=0), []
     for number, batch in enumerate(dataset):
