@@ -27,7 +27,7 @@ def _surviving_blocks(example: Example, random: np.random.Generator) -> Values:
     edges = len(example.labels) + 1
     covering = np.bincount(tree[s.FIRST, gone], minlength=edges) - np.bincount(tree[s.LAST, gone], minlength=edges)
     kept = np.cumsum(covering)[:-1] == 0
-    return kept if kept @ example.labels else np.ones_like(kept)
+    return np.asarray(kept) if kept @ example.labels else np.ones_like(kept)
 
 
 def _only(page: Outline, kept: Values) -> Outline:

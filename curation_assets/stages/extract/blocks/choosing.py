@@ -74,6 +74,6 @@ def _fill_gaps(
     for block in range(1, len(kept)):
         if kept[block - 1] and (unit[block] or tree[s.WITHIN, blocks[s.HOLDER, block]] & _PRE):
             kept[block] |= chances[block] >= (_ALONE if unit[block] else _STRUCTURE)
-    for block in range(len(kept) - 2, -1, -1):
+    for block in range(len(kept) - 1):
         if kept[block + 1] and tree[s.WITHIN, blocks[s.HOLDER, block]] & _HEADING and not unit[block]:
             kept[block] |= chances[block] >= 2 * _STRUCTURE

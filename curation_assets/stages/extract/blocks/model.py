@@ -28,7 +28,7 @@ class Model(NamedTuple):
         return render(measures, self.chances(measures))
 
     def chances(self, measures: Measures) -> Values:
-        """That each block is content. Blocks styled alike, such as the posts of a thread, draw one another along."""
+        """Each block's chance of being content, moved towards that of the blocks styled like it, such as other posts."""
         chances = self.forest.chances(describe(measures, self.lexicon))
         group, weights = measures.around.ends[LOOK_ALIKES], np.sqrt(measures.size)
         usual = np.bincount(group, weights * chances)[group] / np.bincount(group, weights)[group]

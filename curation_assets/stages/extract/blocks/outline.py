@@ -31,7 +31,7 @@ class Outline(NamedTuple):
     elements: Elements
     wording: Wording
     summary: Wording
-    """Of two texts: the page's title and its description."""
+    """The wording of the page's title and of its description."""
     genre: tuple[bool, ...]
     """Whether the address, and whether the metadata, suggest a discussion, an article and a shop."""
     xml: bytes
@@ -52,7 +52,7 @@ class Outline(NamedTuple):
 
 
 def outline(document: "Document", url: str | None, page_types: Sequence[str] = ()) -> Outline:
-    """The document is used up."""
+    """This changes the document, which is of no use afterwards."""
     title = document.select_one("title")
     meta = document.select_one('meta:is([name="description" i], [property="og:description"])')
     description = (meta.attr("content") if meta else None) or ""

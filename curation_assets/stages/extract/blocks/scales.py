@@ -25,7 +25,7 @@ def signed_magnitude(difference: float) -> int:
 
 @leaf
 def share(part: float, whole: float) -> int:
-    """For a part between nothing and the whole."""
+    """A part of a whole, on a scale from 0 to 255."""
     return int(255 * part / (whole + 1e-3))
 
 

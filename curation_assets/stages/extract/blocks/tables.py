@@ -12,6 +12,7 @@ from curation_assets.stages.extract.blocks import segments as s
 from curation_assets.stages.extract.blocks.elements import Numbers
 from curation_assets.stages.extract.blocks.hints import BIT, code
 from curation_assets.stages.extract.blocks.outline import Outline
+from curation_assets.stages.extract.blocks.scales import Values
 
 _CELL, _PRE, _TH = BIT["cell"], BIT["pre"], code("<th")
 # The most blocks in a cell of data, without and with headings that show the table to be one.
@@ -43,7 +44,8 @@ def find_tables(page: Outline) -> Tables | None:
     tables, (first, last), depth = parent[parent[rows]], tree[s.FIRST : s.LAST + 1, cells], tree[s.DEPTH, cells]
     held = last - first
 
-    def count(groups: Numbers, where: Numbers | None = None) -> Numbers:
+    def count(groups: Numbers, where: Values | None = None) -> Values:
+        """For each cell, how many cells of its row or table there are, or meet a condition."""
         return np.asarray(np.bincount(groups, where)[groups])
 
     width = count(rows)
