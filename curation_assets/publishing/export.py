@@ -46,9 +46,7 @@ class Export:
     overwrite: bool = False
 
 
-def export(
-    version: Version, settings: Export, workers: Workers, recipe_file: RecipeFile | None = None
-) -> list[Exported]:
+def export(version: Version, settings: Export, workers: Workers, recipe_file: RecipeFile) -> list[Exported]:
     """Write every document of `corpus`, and last the dataset card. The takedowns of `recipe_file` bind it too."""
     if version.failure:
         raise CurateError(f"version {version.id} is from a run that failed, and is not exported: {version.failure}")

@@ -80,9 +80,10 @@ def test_nothing_is_overwritten_unasked(project):
 
 
 def test_any_file_system(project):
-    version = project(shards=False).run().version
+    bench = project(shards=False)
+    version = bench.run().version
     with Workers(0) as workers:
-        files = export(version, Export("memory://published/corpus"), workers)
+        files = export(version, Export("memory://published/corpus"), workers, bench.project().recipe_file)
     memory = fsspec.filesystem("memory")
     assert sum(len(pl.read_parquet(memory.cat(f"published/corpus/{file.path}"))) for file in files) == 300
     memory.rm("published", recursive=True)
