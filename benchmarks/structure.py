@@ -4,7 +4,7 @@ What is expected never comes from our extractor. For manuals it is read from the
 generators are known to write, and for the `markup` pages from their expected Markdown.
 
 - A code block is exact when its lines follow one another with their relative indentation, and nothing else is on them.
-  One of a single line may also be in a cell of a row.
+  One of a single line may also be in a cell of a row, or between backticks.
 - A formula is exact when its LaTeX is there, apart from spaces and the synonyms in `spelling`.
 - A row is exact when a line has its cells' letters and digits, each in its own column, with spans filled or empty.
 """
@@ -84,7 +84,7 @@ def grid(rows):
 
 def has_code(text, code):
     wanted, lines = code_lines(code), text.replace("\xa0", " ").split("\n")
-    if len(wanted) == 1 and any(wanted[0] in line for line in lines if " | " in line):
+    if len(wanted) == 1 and any(wanted[0] in line for line in lines if " | " in line or f"`{wanted[0]}`" in line):
         return True
     starts = (place for place, line in enumerate(lines) if line.strip() == wanted[0].strip())
     return any(code_lines("\n".join(lines[start : start + len(wanted)])) == wanted for start in starts)
