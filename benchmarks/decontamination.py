@@ -119,13 +119,14 @@ def reworded(web):
 def paraphrases(folder, web):
     pl.DataFrame(reworded(web)).write_ndjson(folder / "reworded.jsonl")
     sources = {"reworded": folder / "reworded.jsonl", "web": folder / "web.jsonl"}
-    sources |= {name: DATA / f"text/{name}.jsonl.gz" for name in ("math_gsm8k_train", "wiki_en")}
+    pl.read_ndjson(DATA / "text/math_gsm8k_train.jsonl.gz").gather_every(3).write_ndjson(folder / "train.jsonl")
+    sources |= {"gsm8k_train": folder / "train.jsonl", "wiki_en": DATA / "text/wiki_en.jsonl.gz"}
     built = project(folder, sources, paraphrases=True)
     built.run(workers=0)
     rows = built.sql("""
         SELECT coalesce(kind, d.source) AS name, count(*), count_if(paraphrase_similarity >= 0.83)::INT,
             count_if(NOT kept)::INT
-        FROM decisions d JOIN documents USING (key) JOIN signals USING (key) GROUP BY 1 ORDER BY name""").rows()
+        FROM decisions d JOIN signals USING (key) GROUP BY 1 ORDER BY name""").rows()
     print_table(
         ["text", "documents", "paraphrases", "dropped in all", ""], [(*row, f"{row[3] / row[1]:.2%}") for row in rows]
     )

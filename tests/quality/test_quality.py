@@ -233,7 +233,7 @@ def test_wrong_classifiers_are_named(bench, pretrained, classifier, message):
 @pytest.mark.parametrize("preset", ["dclm", "fineweb_edu", "ccnet", "nemotron_cc"])
 def test_a_cut_of_one_s_own_replaces_the_preset_s(scored, preset):
     off = {"preset": preset, "language": False, "rules": False, "dedup": False}
-    bench = scored({"classifier": "hq", "keep_top": 0.9, "per": None}, **off)
+    bench = scored({"classifier": "hq", "keep_top": 0.9, "per": None, "rank_by": "documents"}, **off)
     bench.run()
     assert len(kept(bench)) == 90
 

@@ -33,8 +33,8 @@ SIGNALS = {
 }
 
 _MATCH = {"item": pl.UInt32, "similarity": pl.Float32, "start": pl.UInt32, "end": pl.UInt32}
-_QUESTIONS_A_PASSAGE = 3
-_WORTH_ADJUSTING = 0.6, 0.95
+_QUESTIONS_A_PASSAGE = 2
+_WORTH_ADJUSTING = 0.68, 0.95
 """Between these similarities, moving a passage's ends may change its verdict."""
 
 
@@ -98,7 +98,7 @@ def _matches(model: Embedder, keywords: Artifact, prepared: tuple[pl.DataFrame, 
 
 
 def _likeliest(candidates: pl.DataFrame) -> pl.DataFrame:
-    """Questions made from one template all resemble the same passage, so only its closest few are embedded."""
+    """Questions made from one template all resemble the same passage, so only its closest are embedded."""
     ordered = candidates.sort("likeness", "question", descending=[True, False], maintain_order=True)
     ordered = ordered.with_columns(start=pl.col("starts").arr.first(), end=pl.col("ends").arr.first())
     ordered = ordered.unique(["row", "question", "start", "end"], keep="first", maintain_order=True)
