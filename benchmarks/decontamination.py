@@ -124,7 +124,7 @@ def paraphrases(folder, web):
     built = project(folder, sources, paraphrases=True)
     built.run(workers=0)
     rows = built.sql("""
-        SELECT coalesce(kind, d.source) AS name, count(*), count_if(paraphrase_similarity >= 0.83)::INT,
+        SELECT coalesce(kind, d.source) AS name, count(*), count_if(paraphrase_similarity >= 0.84)::INT,
             count_if(NOT kept)::INT
         FROM decisions d JOIN signals USING (key) GROUP BY 1 ORDER BY name""").rows()
     print_table(

@@ -177,9 +177,11 @@ def test_chunks_do_not_change_an_index(prose, monkeypatch):
     texts = [text for n in range(30) for text in (f"{instruction} it's {prose(n)}", "none of the above", prose(n))]
     fields = pl.DataFrame({"item": [n // 3 for n in range(90)], "text": texts, "question": [True, False, False] * 30})
     whole = index.build_index(fields.cast({"item": pl.UInt32}), 13, 8, 10)
-    monkeypatch.setattr(index, "_CHUNK_BYTES", 500)
+    monkeypatch.setattr(index, "_CHUNK_BYTES", 2_000)
+    assert len(index._chunks(fields)) > 3
     chunked = index.build_index(fields.cast({"item": pl.UInt32}), 13, 8, 10)
-    assert whole.ngrams.equals(chunked.ngrams) and whole.sizes.equals(chunked.sizes) and len(whole.ngrams) > 500
+    assert sorted(whole.ngrams.rows()) == sorted(chunked.ngrams.rows())
+    assert whole.sizes.equals(chunked.sizes) and len(whole.ngrams) > 500
 
 
 def test_both_the_extracted_and_the_final_text_are_scanned(bench, prose):

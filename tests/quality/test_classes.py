@@ -11,7 +11,7 @@ from tests.embedding_model import write_embedding_model
 PLUGIN = """
 from typing import Literal
 import polars as pl
-from curation_assets.stages.quality.classifiers import Classifier, Scorer, classifier_kind
+from curation_assets.plugins import Classifier, Scorer, classifier_kind
 
 def mentions(documents, word):
     return documents.select(score=pl.col("text").str.count_matches(word, literal=True) * {sign})
@@ -76,12 +76,12 @@ def test_guessing_does_not_pass_for_learning():
     assert not names_classes(labels.shuffle(seed=0), labels)
 
 
-def test_a_plugin_adds_a_kind(bench):
+def test_a_plugin_adds_a_kind(bench, pool):
     recipe = {"plugins": ["mine.py"], "classifiers": {"fruit": {"kind": "mentions", "word": "plum"}}}
     bench.source(["plum plum", "pear"], recipe, quality={"classifier": "fruit", "keep_top": 0.5})
     for sign, best in (1, "plum plum"), (-1, "pear"):
         bench.write("mine.py", PLUGIN.format(sign=sign))
-        bench.run()
+        bench.run(workers=pool)
         assert bench.corpus() == [best]
     with pytest.raises(CurateError, match="`classify` needs classes"):
         bench.source(["plum"], recipe, classify="fruit").run()

@@ -4,6 +4,7 @@ Items are indexed a chunk at a time, so that little more than the finished index
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from curation_assets.engine.artifact import Artifact
 from curation_assets.stages.decontaminate.runs import FOLDING, WORD, runs, sized_words
 from curation_assets.stages.decontaminate.wording import DELETED, without_markup
 from curation_assets.text.buffers import Bytes, lists, utf8
-from curation_assets.text.hashes import Hashes, ngram_hashes, run_hashes
+from curation_assets.text.hashes import BASE, Hashes, ngram_hashes, run_hashes
 from curation_assets.text.words import Words, split_words
 
 ANCHOR_WORDS = 3
@@ -61,11 +62,8 @@ def build_index(fields: pl.DataFrame, n: int, min_words: int, max_items: int) ->
 
     A phrase is stock when more than `max_items` different items share it, or most of a small benchmark's do.
     """
-    fields = fields.sort("item", "question", descending=[False, True], maintain_order=True)
-    chunk = (pl.col("text").str.len_bytes().cast(pl.Int64).cum_sum() // _CHUNK_BYTES).first().over("item")
-    lengths = fields.select(chunk.rle().struct.field("len")).to_series().to_list() or [0]
-    chunks = [fields.slice(end - length, length) for length, end in zip(lengths, np.cumsum(lengths), strict=True)]
-    chunks = [chunk.with_columns(text=without_markup(chunk["text"])) for chunk in chunks]
+    chunks = [chunk.with_columns(text=without_markup(chunk["text"])) for chunk in _chunks(fields)]
+    del fields
 
     slices: list[list[pl.DataFrame]] = [[] for _ in range(2**_SLICE_BITS)]
     short_items, sizes = [], []
@@ -83,6 +81,15 @@ def build_index(fields: pl.DataFrame, n: int, min_words: int, max_items: int) ->
     )
 
 
+def _chunks(fields: pl.DataFrame) -> list[pl.DataFrame]:
+    """Whole items, in order and each with its question first."""
+    fields = fields.sort("item", "question", descending=[False, True], maintain_order=True)
+    items, sizes = fields["item"].to_numpy(), fields["text"].str.len_bytes().to_numpy()
+    cuts = np.flatnonzero(np.diff(np.cumsum(sizes, dtype=np.int64) // _CHUNK_BYTES)) + 1
+    starts = np.unique([0, *np.searchsorted(items, items[cuts])]).tolist()
+    return [fields[start:end] for start, end in pairwise([*starts, len(fields)])]
+
+
 def covered(n: int, where: pl.Expr | None = None) -> pl.Expr:
     """The size of what some n-grams of one spelling cover, given in the order of their `position`."""
     added = pl.col("position").diff().fill_null(n * WORD).clip(upper_bound=n * WORD)
@@ -90,28 +97,35 @@ def covered(n: int, where: pl.Expr | None = None) -> pl.Expr:
 
 
 def _spellings(chunks: list[pl.DataFrame], n: int, min_words: int, max_items: int) -> Iterator[Index]:
-    """The index of each chunk as it is spelt, and then of those items that read differently without punctuation."""
+    """The index of each chunk as it is spelt, and of its items that read differently without punctuation.
 
-    def indexed(fields: pl.DataFrame, stock: _Stock, spelling: int) -> Index:
-        tables = _index(fields, stock, n, min_words)
+    It empties the list as it goes, so that the texts make room for their index.
+    """
+    # An answer or a passage is long enough to be found between its punctuation marks.
+    is_short = [chunk["question"] | pl.Series(_sizes(chunk["text"]) <= n * WORD) for chunk in chunks]
+    stocks = [_stock(chunks, n, max_items)]
+    for deleted in DELETED:
+        respelt = (_without(deleted, chunk.filter(short)) for chunk, short in zip(chunks, is_short, strict=True))
+        stocks.append(_stock(respelt, n, max_items))
+
+    def indexed(fields: pl.DataFrame, spelling: int) -> Index:
+        tables = _index(fields, stocks[spelling], n, min_words)
         return Index(*(table.with_columns(spelling=pl.lit(spelling, pl.UInt8)) for table in tables))
 
-    stock, findable = _stock(chunks, n, max_items), []
-    for chunk in chunks:
-        yield (index := indexed(chunk, stock, 0))
-        findable.append(index.sizes)
+    for short in is_short:
+        chunk = chunks.pop(0)
+        yield (index := indexed(chunk, 0))
+        chunk = chunk.filter(short).join(index.sizes, "item", how="semi", maintain_order="left")
+        seen = _wordings(chunk)
+        for spelling, deleted in enumerate(DELETED, 1):
+            fields = _without(deleted, chunk)
+            if len(new := _wordings(fields).join(seen, seen.columns, how="anti")):
+                seen = pl.concat([seen, new])
+                yield indexed(fields.join(new, "item", how="semi", maintain_order="left"), spelling)
 
-    # An answer or a passage is long enough to be found between its punctuation marks.
-    chunks = [chunk.filter(chunk["question"] | pl.Series(_sizes(chunk["text"]) <= n * WORD)) for chunk in chunks]
-    seen = list(map(_wordings, chunks))
-    for spelling, deleted in enumerate(DELETED, 1):
-        respelt = [chunk.with_columns(pl.col("text").str.replace_all(deleted, "")) for chunk in chunks]
-        stock = _stock(respelt, n, max_items)
-        for number, chunk in enumerate(respelt):
-            new = _wordings(chunk).join(seen[number], ["item", "whole"], how="anti")
-            seen[number] = pl.concat([seen[number], new])
-            if len(new := new.join(findable[number], "item", how="semi")):
-                yield indexed(chunk.join(new, "item", how="semi", maintain_order="left"), stock, spelling)
+
+def _without(deleted: str, fields: pl.DataFrame) -> pl.DataFrame:
+    return fields.with_columns(pl.col("text").str.replace_all(deleted, ""))
 
 
 def _sizes(texts: pl.Series) -> NDArray[np.int64]:
@@ -133,20 +147,27 @@ def _stock(chunks: Iterable[pl.DataFrame], n: int, max_items: int) -> _Stock:
         prose = pl.col("question") | pl.col("text").str.contains(r"\S\s+\S")
         fields = fields.with_columns(length=np.diff(words.offsets), whole=run_hashes(words.hashes, words.offsets))
         fields = fields.with_columns(content=pl.col("whole").filter(prose).sum().over("item"))
-        wholes.append(fields.filter(pl.col("length") >= ANCHOR_WORDS).select("whole", "content"))
+        lengths, contents = fields["length"].to_numpy(), fields["content"].to_numpy()
+        long = lengths >= ANCHOR_WORDS
+        wholes.append((fields["whole"].to_numpy()[long], contents[long]))
         found = runs(words, sizes, n)
-        own = pl.DataFrame({"ngram": found.hashes, "content": np.repeat(fields["content"], fields["length"])})
-        is_new = np.repeat(np.array([content not in seen for content in fields["content"]], bool), fields["length"])
-        ngrams.append(own.filter(is_new & (found.lengths > 0)).unique()["ngram"].to_numpy())
-        seen.update(fields["content"])
+        is_new = np.array([content not in seen for content in contents.tolist()], bool)
+        counted = np.repeat(is_new, lengths) & (found.lengths > 0)
+        ngrams.append(_once_for_each(found.hashes[counted], np.repeat(contents, lengths)[counted]))
+        seen.update(contents.tolist())
     limit = min(max_items, max(2, len(seen) // 2))
 
     def frequent(hashes: Hashes) -> Hashes:
         hashes.sort()
         return np.unique(hashes[limit:][hashes[limit:] == hashes[:-limit]])
 
-    fields_of_items = pl.concat(wholes).unique()["whole"].to_numpy(writable=True)
-    return _Stock(frequent(np.concatenate(ngrams)), frequent(fields_of_items))
+    of_fields = _once_for_each(*map(np.concatenate, zip(*wholes, strict=True)))
+    return _Stock(frequent(np.concatenate(ngrams)), frequent(of_fields))
+
+
+def _once_for_each(hashes: Hashes, contents: Hashes) -> Hashes:
+    """Each hash, as many times as it stands beside different contents."""
+    return hashes[np.unique(hashes * BASE + contents, return_index=True)[1]]
 
 
 def _index(fields: pl.DataFrame, stock: _Stock, n: int, min_words: int) -> Index:

@@ -37,23 +37,27 @@ def benchmark_index(
     max_items: int,
 ) -> Output:
     """One benchmark's items, with the n-grams and short questions by which they are found."""
-    items = read_items([side.file for side in files], fields, header)
-    name = job.node.asset.rpartition("/")[2]
-    if items.fields.is_empty():
-        raise CurateError(f"the benchmark '{name}' has no items: {files[0].file.location} holds no text")
-    index = build_index(items.fields, ngram, min_words, max_items)
+    name, tables = job.node.asset.rpartition("/")[2], {}
+
+    def read_and_store() -> pl.DataFrame:
+        """In a function of its own, so that nothing else of the items is in memory beside their index."""
+        items = read_items([side.file for side in files], fields, header)
+        if items.fields.is_empty():
+            raise CurateError(f"the benchmark '{name}' has no items: {files[0].file.location} holds no text")
+        tables["items"] = job.store.put(items.records)
+        tables["questions"] = job.store.put(items.fields.filter("question").select("item", "text"))
+        return items.fields
+
+    index = build_index(read_and_store(), ngram, min_words, max_items)
+    count = tables["items"].rows
     if index.sizes.is_empty():
         raise CurateError(
-            f"none of the {len(items.records):,} items of the benchmark '{name}' has {min_words} words, so nothing "
-            "could be found: check its `fields`, or lower `decontaminate.min_words`"
+            f"none of the {count:,} items of the benchmark '{name}' has {min_words} words, so nothing could be found: "
+            "check its `fields`, or lower `decontaminate.min_words`"
         )
-    questions = items.fields.filter("question").select("item", "text")
-    tables = index.tables() | {"items": items.records, "questions": questions}
-    counts = {"items": len(items.records), "skipped": len(items.records) - len(index.sizes)}
-    return Output(
-        tables={label: job.store.put(table) for label, table in tables.items()},
-        stats=counts | {"short": index.short_items["item"].n_unique(), "ngrams": len(index.ngrams)},
-    )
+    tables |= {label: job.store.put(table) for label, table in index.tables().items()}
+    stats = {"items": count, "skipped": count - len(index.sizes), "short": index.short_items["item"].n_unique()}
+    return Output(tables=tables, stats=stats | {"ngrams": len(index.ngrams)})
 
 
 class Search(NamedTuple):

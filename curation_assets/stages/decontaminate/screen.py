@@ -2,7 +2,7 @@
 
 Each question is posted under its keywords, which are its rarest words. Where enough of those stand close together in a
 text, the run of sentences around them whose words are most like the question's becomes a candidate. The constants were
-chosen to let about four passages a megabyte of web text through, for each thousand questions.
+chosen to let two or three passages a megabyte of web text through, for each thousand questions.
 """
 
 from typing import NamedTuple
@@ -28,7 +28,7 @@ _KEYWORD_SHARE, _KEYWORD_MARGIN = 0.15, 5.0
 """A window must hold this share of the keywords' total rarity, and so much more."""
 _EVEN_WEIGHT = 6.0
 """Added to each word's rarity in a likeness. Unrelated texts on one topic share rare words, but not the common ones."""
-_MIN_LIKENESS = 0.31
+_MIN_LIKENESS = 0.325
 
 
 class Screen(NamedTuple):

@@ -40,7 +40,7 @@ class Benchmark(Settings):
 class Paraphrases(Settings):
     """Also find questions that a document says in other words. This needs the extra `embeddings`."""
 
-    min_similarity: float = Field(0.83, ge=LOWEST_SIMILARITY, le=1)
+    min_similarity: float = Field(0.84, ge=LOWEST_SIMILARITY, le=1)
     """The cosine between the embeddings of a passage and a question from which one is a rewording of the other. Our
     value for the default model: below it, different problems about the same things begin to match."""
 

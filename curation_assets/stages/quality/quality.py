@@ -111,7 +111,7 @@ class QualityKeys(Settings):
 @source_stage(Stage.QUALITY)
 def classify_and_select(flow: Flow) -> None:
     keys, key = flow.settings(QualityKeys), f"sources.{flow.name}"
-    quality = keys.quality and _without_replaced_keys(flow, keys.quality, f"{key}.quality")
+    quality = keys.quality
     scoring = quality.classifier if quality else []
     # An asset each, so that a classifier that joins an ensemble is the only one to run.
     for name in dict.fromkeys([*scoring, *keys.classify]):
@@ -174,18 +174,6 @@ def _is_multilingual(flow: Flow) -> bool:
     """A model scores the language of its examples above all others, so ranks across languages would drop the rest."""
     keep = getattr(getattr(flow.source, "language", None), "keep", ())
     return len(keep) > 1 or "any" in keep
-
-
-def _without_replaced_keys(flow: Flow, quality: Quality, key: str) -> Quality:
-    """A preset's cut must not apply on top of the user's own, nor its threshold to another classifier's scale."""
-    written = flow.graph.recipe_file.written["sources"][flow.name].get("quality")
-    own = set(written) if isinstance(written, dict) else set()
-    replaced: dict[str, Any] = {"classifier": []} if quality.signal and "classifier" not in own else {}
-    if own & _CUTS:
-        replaced |= dict.fromkeys(_CUTS - own)
-    elif own & {"classifier", "signal"} and (quality.min_score, quality.max_perplexity) != (None, None):
-        raise RecipeError("the preset's threshold is for its own classifier: set `keep_top` or `min_score` too", key)
-    return quality.model_copy(update=replaced)
 
 
 def _limits(
