@@ -32,7 +32,8 @@ def evaluation_sets():
     """None of these played a part in training the page model."""
 
     def read(name, *columns):
-        return pl.read_ndjson(DATA / name).select(text=pl.concat_str(columns, separator="\n"))
+        table = pl.read_ndjson(DATA / name, schema=dict.fromkeys(columns, pl.String))
+        return table.select(text=pl.concat_str(columns, separator="\n"))
 
     articles = pl.read_ndjson(DATA / "text/multilingual_xquad_wiki.jsonl.gz").filter(lang="en").select("text")
     sets = {
