@@ -21,7 +21,7 @@ Build = Callable[[dg.AssetExecutionContext], Iterator[Any]]
 
 STEP = "build"
 BROWSE_URL = "CURATE_BROWSE_URL"
-_NODES = dg.Map(str, [str])
+_NODES = {str: [str]}
 _REQUEST = {
     "only": dg.Field(_NODES, default_value={}, description="Further assets to build, each with its snapshots."),
     "force": dg.Field(_NODES, default_value={}, description="Assets to compute again, each with its snapshots."),

@@ -11,6 +11,8 @@ from curation_assets.orchestration.samples import masked
 from curation_assets.orchestration.storage import compact
 from curation_assets.resources.store import Store
 
+_LABELS = {"document", "verdict", "stage", "reason"}
+
 
 def erase_excerpts(
     store: Store, documents: Iterable[str], pick: Callable[[Iterable[str]], list[str]] = lambda names: []
@@ -49,4 +51,6 @@ def _all(fetch: Callable[..., dg.EventRecordsResult], key: dg.AssetKey) -> Itera
 def _quoted(record: dg.EventLogRecord) -> list[str]:
     sample = record.asset_event.metadata.get("sample") if record.asset_event else None
     rows = sample.records if isinstance(sample, dg.TableMetadataValue) else ()
-    return [str(row.data["document"]) for row in rows if row.data.get("text") and row.data.get("document")]
+    # A user's signal may have copied from the text, so any string beside the name and the verdict counts.
+    quoting = (row.data for row in rows if any(isinstance(row.data[name], str) for name in row.data.keys() - _LABELS))
+    return [str(row["document"]) for row in quoting if row.get("document")]

@@ -28,7 +28,12 @@ def build_launched(recipe: Path, loaded: Outline, context: dg.AssetExecutionCont
         pipeline = Pipeline(recipe, request["set"])
         recipe_file, store = pipeline.recipe_file, pipeline.store
         live_runs(instance, store)
-        with alive(store, context.run.run_id), forwarding(context.log), store.locked(), pipeline.workers() as workers:
+        with (
+            alive(store, context.run.run_id, goes_on=True),
+            forwarding(context.log),
+            store.locked(),
+            pipeline.workers() as workers,
+        ):
             try:
                 listings = partitioned_inputs(recipe_file, list_sources(recipe_file, store), instance)
                 planner = Planner(Graph(recipe_file, store, listings))
@@ -76,4 +81,4 @@ def _selected(context: dg.AssetExecutionContext, loaded: Outline, graph: Graph) 
 
 
 def _nodes(snapshots: Mapping[str, Sequence[str]]) -> list[Node]:
-    return [Node(key, snapshot) for key, names in snapshots.items() for snapshot in names or [None]]
+    return [node for key, names in snapshots.items() for node in [Node(key, name) for name in names] or [Node(key)]]

@@ -18,8 +18,8 @@ INTERRUPTED = {"dagster/failure_reason": "UNEXPECTED_TERMINATION"}
 
 
 @contextmanager
-def alive(store: Store, run_id: str) -> Iterator[None]:
-    """The file stays, so that a run which could not write its own end is closed like a killed one."""
+def alive(store: Store, run_id: str, *, goes_on: bool = False) -> Iterator[None]:
+    """A run that is unfinished after the block is closed like a killed one, unless it `goes_on` to other steps."""
     with _guarded(store) as folder:
         lock = FileLock(folder / f"{run_id}.lock")
         lock.acquire()
@@ -27,7 +27,10 @@ def alive(store: Store, run_id: str) -> Iterator[None]:
     try:
         yield
     finally:
-        lock.release()
+        with _guarded(store):
+            lock.release()
+            if goes_on:
+                _forget(folder / f"{run_id}.run")
 
 
 def live_runs(instance: dg.DagsterInstance, store: Store) -> list[str]:
@@ -41,8 +44,7 @@ def live_runs(instance: dg.DagsterInstance, store: Store) -> list[str]:
             except Timeout:
                 live.append(note.stem)
             else:
-                note.unlink()
-                note.with_suffix(".lock").unlink(missing_ok=True)
+                _forget(note)
     return live
 
 
@@ -51,6 +53,11 @@ def close_dead_run(instance: dg.DagsterInstance, run_id: str) -> None:
         instance.report_run_canceled(run)
     elif run and not run.is_finished:
         instance.report_run_failed(run, "Its process was killed. The next run resumes from the parts that it finished.")
+
+
+def _forget(note: Path) -> None:
+    note.unlink(missing_ok=True)
+    note.with_suffix(".lock").unlink(missing_ok=True)
 
 
 @contextmanager

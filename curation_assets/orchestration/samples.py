@@ -45,10 +45,12 @@ def sample_verdicts(planner: Planner, node: Node, layout: Layout, screen: Screen
     if not samples:
         return pl.DataFrame()
     sample = masked(pl.concat(samples))
-    sample = sample.sort(pl.Series([wanted.index(verdict) for verdict in sample.select(_VERDICT).rows()], dtype=int))
+    sample = sample.sort(
+        pl.Series([wanted.index(verdict) for verdict in sample.select(_VERDICT).rows()], dtype=pl.Int64)
+    )
     verdicts = pl.concat_str(_VERDICT, separator=": ").fill_null("kept").alias("verdict")
     return sample.select(
-        verdicts, pl.Series("text", [_wrapped(text or "") for text in sample["text"]], str), "document"
+        verdicts, pl.Series("text", [_wrapped(text or "") for text in sample["text"]], pl.String), "document"
     )
 
 

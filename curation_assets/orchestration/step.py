@@ -9,7 +9,7 @@ from typing import Any
 import dagster as dg
 
 from curation_assets.engine.asset import Node
-from curation_assets.engine.builder import Builder
+from curation_assets.engine.builder import Builder, Built
 from curation_assets.engine.planner import Planner
 from curation_assets.engine.versions import Versions
 from curation_assets.orchestration.inputs import stamps_of
@@ -19,6 +19,7 @@ from curation_assets.orchestration.outline import CORPUS_VERSION, IS_VALID, RECI
 from curation_assets.orchestration.partitions import sync_partitions
 from curation_assets.orchestration.progress import Watcher
 from curation_assets.orchestration.reporting import (
+    DATA_VERSION,
     SHARDS,
     Reporter,
     evaluation,
@@ -86,7 +87,7 @@ class Step:
     def _try(self, nodes: Sequence[Node], forced: set[Node]) -> Iterator[Any]:
         """A run with `--set` only observes assets: their materialisations follow the recipe's file."""
         watcher, latest = Watcher(self.context.log, lambda node: None), latest_snapshots(nodes)
-        with watcher.watching(self.builder), closing(self.builder.build_many(nodes, forced)) as results:
+        with watcher.watching(self.builder), closing(self._results(nodes, forced)) as results:
             for node, built in results:
                 watcher.finish(node)
                 if built.computed:
@@ -102,7 +103,7 @@ class Step:
         latest = latest_snapshots(missing) | latest_snapshots(nodes)
         left = {key: set(planner.graph.nodes(key)) for key in planner.graph.assets}
         changed = set()
-        with watcher.watching(self.builder), closing(self.builder.build_many(nodes, forced)) as results:
+        with watcher.watching(self.builder), closing(self._results(nodes, forced)) as results:
             for node, built in results:
                 was_slow = watcher.finish(node)
                 if node.asset == SHARDS:  # It shows the corpus version, which is recorded last.
@@ -117,6 +118,10 @@ class Step:
                 left[node.asset].discard(node)
                 if node.asset in changed and not left[node.asset]:
                     yield from self._checks(reporter.checks_of(node.asset))
+
+    def _results(self, nodes: Sequence[Node], forced: set[Node]) -> Generator[tuple[Node, Built], None, None]:
+        """Closing this stops the builds that are running."""
+        yield from self.builder.build_many(nodes, forced)
 
     def _sample(self, node: Node) -> dict[str, Any]:
         """Only a run quotes documents, since a purge can delete a run's events and no others."""
@@ -175,7 +180,10 @@ class Step:
         if not self._is_owed(node) or (node.snapshot is not None and not self.context.has_partition_key):
             return event
         self._answered.add(node)
-        return dg.MaterializeResult(asset_key=event.asset_key, metadata=event.metadata, tags=event.tags)
+        version = dg.DataVersion((event.tags or {})[DATA_VERSION])
+        return dg.MaterializeResult(
+            asset_key=event.asset_key, metadata=event.metadata, data_version=version, tags=event.tags
+        )
 
     def _checks(self, results: Iterable[dg.AssetCheckEvaluation]) -> Iterator[Any]:
         for result in results:

@@ -7,6 +7,7 @@ import pytest
 
 from curation_assets.definitions import build_definitions
 from curation_assets.engine.checks import counts_add_up, failed_checks
+from curation_assets.orchestration.liveness import live_runs
 from curation_assets.orchestration.metadata import verbatim
 from curation_assets.orchestration.outline import Outline
 from curation_assets.sample.writing import write_sample
@@ -201,3 +202,18 @@ def test_a_keep_rate_that_jumps_or_leaves_its_bounds_fails_whatever_comes_after(
     assert not deployment.check("web/filtered", "keep_rate_in_bounds").passed
     planner = deployment.bench.project().planner()
     assert list(failed_checks(planner, planner.targets())) == ["web/filtered[c]: keep_rate_in_bounds"]
+
+
+def test_a_run_that_goes_on_to_a_users_step_is_not_taken_for_killed(deployment):
+    @dg.asset(deps=["corpus_version"])
+    def model(context):
+        live_runs(context.instance, deployment.bench.project().store)  # As each tick of a sensor does.
+        assert not context.instance.get_run_by_id(context.run.run_id).is_finished
+
+    deployment.snapshot("a")
+    job = dg.Definitions.merge(
+        deployment.definitions(), dg.Definitions(assets=[model])
+    ).resolve_implicit_global_asset_job_def()
+    keys = [dg.AssetKey("corpus_version"), model.key]
+    assert job.execute_in_process(instance=deployment.instance, asset_selection=keys).success
+    assert len(deployment.events("model")) == 1
