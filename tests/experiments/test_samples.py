@@ -89,7 +89,7 @@ def test_purge_leaves_no_trace_of_a_text_that_proxies_trained_on(study):
     study.bench.run()
     study.ablate("sources.web.drop_if.short=length(text) < 0,length(text) < 200", set=["shards.format=olmo"])
     study.recipe(takedown={"ids": ["secret"]})
-    assert study.json("gc", "--purge")["purged"]["documents"] == 1
+    assert study.json("gc", "--purge", "--yes")["purged"]["documents"] == 1
     for path in filter(lambda path: path.is_file(), study.bench.project().store.home.rglob("*")):
         stored = (
             repr(pl.read_parquet(path, glob=False).rows()).encode() if path.suffix == ".parquet" else path.read_bytes()
