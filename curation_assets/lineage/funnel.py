@@ -25,6 +25,8 @@ def funnel(version: Version, source: str) -> list[Level]:
     for stats in deciders:
         for stage, left in stats.get("left", {}).items():
             dropped = stats["dropped"].get(stage, {})
+            if stage == "extract" and stats is deciders[0]:  # Purged documents are withheld as they are read.
+                dropped = dropped | stats["dropped"].get("takedown", {})
             if stage == levels[-1][0]:
                 dropped = total([levels.pop()[3], dropped])
             if dropped or stage not in ("read", "extract"):
