@@ -140,3 +140,12 @@ def test_fineweb_agrees_with_datatrove(bench, shared):
     bench.recipe(sources={"web": source | {"language": {"model": str(shared / "models/lid.176.ftz")}}}).run()
     kept = pl.Series([kept for (kept,) in bench.sql("SELECT kept FROM decisions ORDER BY key")])
     assert (kept == pl.read_parquet(reference)["peer_filter"].is_null()).mean() > 0.99
+
+
+@pytest.mark.parametrize("name", ["web", "fineweb2"])
+def test_a_recipe_with_every_key_spelt_out_gives_the_same_rules(bench, name):
+    bench.source(["text"], preset=name, rules={"max_top_2gram": 0.7}, **OFFLINE).run()
+    rules = bench.project().version("latest").layouts["web"].rules
+    assert [rule.value for rule in rules if rule.reason == "max_top_2gram"] == [0.7]
+    bench.recipe(bench.project().recipe_file.recipe.model_dump_json(by_alias=True)).run()
+    assert bench.project().version("latest").layouts["web"].rules == rules

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+FINEWEB2 = "fineweb2"
 LIMITS = "language_limits"
 """The column that holds a document's thresholds. As SQL they would be a CASE of 1,900 branches for each rule."""
 THRESHOLDS = (

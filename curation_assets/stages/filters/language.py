@@ -1,9 +1,9 @@
 """The `language` stage: name each document's language, and keep the wanted ones."""
 
-from typing import Literal
+from typing import Annotated
 
 import polars as pl
-from pydantic import field_validator
+from pydantic import AfterValidator, field_validator
 
 from curation_assets.engine.flow import Flow
 from curation_assets.engine.rules import Rule
@@ -11,13 +11,19 @@ from curation_assets.engine.stages import Stage, source_stage
 from curation_assets.recipe.settings import Settings, Share
 from curation_assets.resources.catalog import literal
 from curation_assets.resources.files import InputFile
-from curation_assets.stages.filters.fineweb2 import LIMITS, LIMITS_SCHEMA, language_limits
+from curation_assets.stages.filters.fineweb2 import FINEWEB2, LIMITS, LIMITS_SCHEMA, THRESHOLDS, language_limits
 from curation_assets.stages.filters.identifiers import CONFIDENT, LANGUAGE_SIGNALS, identify, known_labels
 from curation_assets.stages.filters.language_codes import Tag, by_language, resolve
 from curation_assets.stages.filters.limits import Limit, Named, Several
-from curation_assets.stages.filters.thresholds import for_languages, from_fineweb2, varying_rule, written
+from curation_assets.stages.filters.thresholds import for_languages, from_fineweb2, varying_rule
 
-BUILTIN, ANY, FINEWEB2 = "builtin", "any", "fineweb2"
+BUILTIN, ANY = "builtin", "any"
+
+
+def _published(names: tuple[str, ...]) -> tuple[str, ...]:
+    if unknown := [name for name in names if name not in THRESHOLDS]:
+        raise ValueError(f"write `{FINEWEB2}`, or some of {', '.join(THRESHOLDS)}; not {unknown[0]!r}")
+    return names
 
 
 class Language(Settings):
@@ -32,9 +38,9 @@ class Language(Settings):
     """fastText's probability, or for `builtin` the share of the text in the language. 0.65 is FineWeb's."""
     min_score_by_language: Named[Limit[Share]] = {}
     """Replaces `min_score` for some languages, as in `{de: 0.8}`."""
-    limits: Limit[Literal["fineweb2"]] = None
-    """`fineweb2` gives each of its languages FineWeb-2's `min_score` and thresholds of `rules`. A value that your
-    recipe writes, for all languages or for one, replaces it."""
+    limits: Annotated[Several[str], AfterValidator(_published)] = ()
+    """Thresholds, here or in `rules`, that take FineWeb-2's figure for each of its languages. `fineweb2` stands for all
+    16, less those that your recipe writes."""
     sample: bool = True
     """Judge by eight short windows of the text, and read all of it only if they score under 0.8. With a fastText model
     and a `min_score` above that, every text is read whole."""
@@ -68,7 +74,7 @@ def declare_language(flow: Flow, language: Language) -> None:
     model = None if language.model == BUILTIN else flow.graph.model(language.model, key=f"{key}.model")
     floors = by_language(language.min_score_by_language, f"{key}.min_score_by_language")
     cases = for_languages(floors)
-    published = language.limits and "min_score" not in written(flow, "language")  # Its floors reach 0.9.
+    published = "min_score" in language.limits  # Its floors reach 0.9.
     strict = published or any(floor and floor > CONFIDENT for floor in [language.min_score, *floors.values()])
     reading = {"sample": language.sample and not (model and strict), "normalise": language.normalise}
     flow.measure(

@@ -14,7 +14,6 @@ from curation_assets.stages.filters.cleaning import cleaned_lines
 from curation_assets.stages.filters.code import CODE_SIGNALS, code_signals
 from curation_assets.stages.filters.conversion import CONVERSION_SIGNALS, conversion_signals
 from curation_assets.stages.filters.fineweb import CLEANED_SIGNALS, cleaned_signals
-from curation_assets.stages.filters.fineweb2 import THRESHOLDS
 from curation_assets.stages.filters.gopher import RULE_SIGNALS, rule_signals
 from curation_assets.stages.filters.language import declare_language
 from curation_assets.stages.filters.language_codes import by_language
@@ -27,7 +26,6 @@ from curation_assets.stages.filters.thresholds import (
     for_languages,
     from_fineweb2,
     varying_rule,
-    written,
 )
 from curation_assets.stages.filters.word_lists import word_matches
 
@@ -72,17 +70,16 @@ def apply_rules(flow: Flow, rules: Rules) -> None:
 
 
 def _thresholds(flow: Flow, rules: Rules, key: str) -> Iterator[Rule]:
-    """The thresholds in force, in order. A language's own figure wins, then the recipe's, then the preset's."""
-    languages, own = by_language(rules.by_language, f"{key}.by_language"), written(flow, "rules")
-    published = getattr(getattr(flow.source, "language", None), "limits", None)
+    """The thresholds in force, in order. A language's own figure wins, also over a fallback."""
+    languages = by_language(rules.by_language, f"{key}.by_language")
+    published = getattr(getattr(flow.source, "language", None), "limits", ())
     for name in Thresholds.model_fields:
         cases = for_languages({language: values[name] for language, values in languages.items() if name in values})
-        if published and name in THRESHOLDS and name not in own:
+        if name in published:
             cases.append(from_fineweb2(name))
         if rule := _rule(name, getattr(rules, name), f"rules.{name}", cases):
             yield rule
-        fallback = rules.fallback.get(name) if name not in own or name in (own.get("fallback") or ()) else None
-        if fallback is not None:
+        if (fallback := rules.fallback.get(name)) is not None:
             judged = [Case("usefulness IS NOT NULL", "NULL", "judged", None)] if rules.uses_page_model else []
             spared = [case._replace(limit="NULL") for case in cases] + judged
             if rule := _rule(name, fallback, f"rules.fallback.{name}", spared):

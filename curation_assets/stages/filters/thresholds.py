@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from curation_assets.engine.flow import Flow
 from curation_assets.engine.rules import Rule, StageName
+from curation_assets.recipe.settings import Settings, source_keys
 from curation_assets.resources.catalog import identifier, literal
-from curation_assets.stages.filters.fineweb2 import LIMITS
+from curation_assets.stages.filters.fineweb2 import FINEWEB2, LIMITS, THRESHOLDS
 
 
 class Case(NamedTuple):
@@ -23,13 +23,28 @@ def for_languages(values: Mapping[str, float | None]) -> list[Case]:
 
 
 def from_fineweb2(threshold: str) -> Case:
-    return Case(f"{LIMITS} IS NOT NULL", f"{LIMITS}.{threshold}", "its languages", "fineweb2")
+    return Case(f"{LIMITS} IS NOT NULL", f"{LIMITS}.{threshold}", "its languages", FINEWEB2)
 
 
-def written(flow: Flow, block: str) -> dict[str, Any]:
-    """The keys of a block that the recipe sets itself, and does not take from its preset."""
-    keys = flow.graph.recipe_file.written["sources"][flow.name].get(block)
-    return keys if isinstance(keys, dict) else {}
+@source_keys
+class OwnThresholds(Settings):
+    """It adds no key, and only lets a threshold that a recipe writes hold for every document."""
+
+    @classmethod
+    def over_preset(cls, preset: dict[str, Any], own: dict[str, Any], key: str) -> None:
+        """Such a threshold replaces the preset's fallback, and FineWeb-2's figures for each language."""
+        written = _block(own, "rules").keys() | (_block(own, "language").keys() & {"min_score"})
+        fallback = _block(_block(preset, "rules"), "fallback")
+        for name in written:
+            fallback.pop(name, None)
+        for keys in preset, own:
+            if (language := _block(keys, "language")).get("limits") == FINEWEB2:
+                keys["language"] = language | {"limits": [name for name in THRESHOLDS if name not in written]}
+
+
+def _block(keys: dict[str, Any], name: str) -> dict[str, Any]:
+    block = keys.get(name)
+    return block if isinstance(block, dict) else {}
 
 
 def varying_rule(
