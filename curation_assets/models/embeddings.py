@@ -92,7 +92,8 @@ class Embedder:
         matrix = np.array(rows, np.float32)[: len(texts)]
         if not np.isfinite(matrix).all():
             raise CurateError("the embedding model gave a value that is not a number: its weights are damaged")
-        return matrix / np.linalg.norm(matrix, axis=1, keepdims=True).clip(1e-12)
+        matrix /= np.linalg.norm(matrix, axis=1, keepdims=True).clip(1e-12)
+        return matrix
 
 
 def embedder(graph: Graph, key: str) -> Embedder:
@@ -158,7 +159,7 @@ def _tokenizer(file: InputFile, max_tokens: int) -> Any:
     import tokenizers
 
     try:
-        tokenizer = tokenizers.Tokenizer.from_file(str(file.path))
+        tokenizer: Any = tokenizers.Tokenizer.from_file(str(file.path))
     except Exception as error:  # tokenizers before 1.0 raises nothing narrower.
         raise CurateError(f"cannot load the embedding model's tokenizer {file.path}: {error}") from None
     if not hasattr(tokenizer, "compile"):  # transformers holds those who install it at 0.23.

@@ -23,6 +23,7 @@ ANCHOR_WORDS = 3
 
 _CHUNK_BYTES = 2**20
 _SLICE_BITS = 3
+_NGRAM = np.dtype([("ngram", "u8"), ("item", "u4"), ("position", "i4"), ("question", "?"), ("spelling", "u1")])
 
 
 class Index(NamedTuple):
@@ -65,20 +66,27 @@ def build_index(fields: pl.DataFrame, n: int, min_words: int, max_items: int) ->
     chunks = [chunk.with_columns(text=without_markup(chunk["text"])) for chunk in _chunks(fields)]
     del fields
 
-    slices: list[list[pl.DataFrame]] = [[] for _ in range(2**_SLICE_BITS)]
+    # N-grams are sorted a slice of their range at a time. Unlike many small tables, a freed buffer frees its memory.
+    slices = [bytearray() for _ in range(2**_SLICE_BITS)]
     short_items, sizes = [], []
     for ngrams, short, sized in _spellings(chunks, n, min_words, max_items):
-        top = ngrams["ngram"].to_numpy() >> np.uint64(64 - _SLICE_BITS)
-        for number, rows in enumerate(slices):
-            rows.append(ngrams.filter(top == number))
+        rows = ngrams.select(_NGRAM.names).to_numpy(structured=True).astype(_NGRAM)
+        top = rows["ngram"] >> np.uint64(64 - _SLICE_BITS)
+        for number, buffer in enumerate(slices):
+            buffer += rows[top == number].tobytes()
         short_items.append(short)
         sizes.append(sized)
-    in_order = [pl.concat(slices.pop(0)).sort("ngram", maintain_order=True) for _ in range(len(slices))]
+    in_order = [_sorted(np.frombuffer(slices.pop(0), _NGRAM)) for _ in range(len(slices))]
     return Index(
         pl.concat(in_order, rechunk=False),
         pl.concat(short_items).sort("anchor", "item", "spelling"),
         pl.concat(sizes).group_by("item", maintain_order=True).agg(pl.all()),
     )
+
+
+def _sorted(rows: NDArray[np.void]) -> pl.DataFrame:
+    order = np.argsort(rows["ngram"], kind="stable")
+    return pl.DataFrame({name: rows[name][order] for name in _NGRAM.names or ()})
 
 
 def _chunks(fields: pl.DataFrame) -> list[pl.DataFrame]:

@@ -64,7 +64,7 @@ def _with_words(questions: pl.DataFrame, min_words: int) -> pl.DataFrame:
     first_unread = np.minimum(words.offsets[:-1] + _MOST_WORDS, words.offsets[1:])
     is_cut = first_unread < words.offsets[1:]
     ends = np.where(is_cut, np.append(words.starts, 0)[first_unread], questions["text"].str.len_bytes())
-    text = questions["text"].cast(pl.Binary).bin.head(pl.Series(ends)).cast(pl.String)
+    text = pl.col("text").cast(pl.Binary).bin.head(pl.lit(pl.Series(ends))).cast(pl.String)
     read = lists(pl.Series(words.hashes), words.offsets).list.head(_MOST_WORDS)
     table = questions.select("item", text=text, length=read.list.len(), words=read.list.unique())
     return table.filter(size >= min_words * WORD)

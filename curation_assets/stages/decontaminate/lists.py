@@ -72,7 +72,7 @@ def benchmark_items(
     if corpus:
         sampled = batches[:: -(-len(batches) // _RESCANNED_PARTS)] if batches else []
         rescans = job.map(partial(_rescan, Search(indexes, ngram, min_words), min_overlap), sampled)
-        left = {key for *_, keys in [*results, *rescans] for key in keys}
+        left = set[int]().union(*(keys for _, _, keys in results), *(keys for _, keys in rescans))
         message = (
             f"{len(left):,} kept documents hold a benchmark item ({sum(n for n, _ in rescans):,} were scanned afresh)"
         )

@@ -82,7 +82,7 @@ class Screen(NamedTuple):
         """
         known = np.full(len(words.hashes), len(self.hashes), np.int32)
         _look_up(self.hashes, self.buckets, np.uint64(65 - len(self.buckets).bit_length()), words.hashes, known)
-        found = np.array(_scan(self, *utf8(texts), known, *words[1:])).reshape(-1, 9)
+        found = np.reshape(_scan(self, *utf8(texts), known, words.offsets, words.starts, words.ends), (-1, 9))
         whole = found.astype(np.int64)
         columns = {"row": whole[:, 0], "question": whole[:, 1], "likeness": found[:, 2]}
         return pl.DataFrame(columns | {"starts": whole[:, 3:6], "ends": whole[:, 6:]})

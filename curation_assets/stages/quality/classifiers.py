@@ -39,10 +39,10 @@ class Classifier(Settings):
         raise NotImplementedError
 
 
-Kind = TypeVar("Kind", bound=type[Classifier])
+Kind = TypeVar("Kind", bound=Classifier)
 
 
-def classifier_kind(settings: Kind) -> Kind:
+def classifier_kind(settings: type[Kind]) -> type[Kind]:
     """Register a kind under the name in its field `kind: Literal[...]`."""
     (name,) = get_args(settings.model_fields["kind"].annotation)
     Classifier.kinds.add(name, settings)

@@ -37,10 +37,10 @@ def class_recalls(named: pl.Series, labels: pl.Series) -> dict[str, float]:
 
 def names_classes(named: pl.Series, labels: pl.Series) -> bool:
     """Whether the named classes agree with the labels beyond chance, by Cohen's kappa and as in `beats_chance`."""
-    chance = sum((labels == name).sum() * (named == name).sum() for name in labels.unique()) / len(labels) ** 2
+    chance = sum(float((labels == name).sum() * (named == name).sum()) for name in labels.unique()) / len(labels) ** 2
     if chance >= 1:
         return False
-    kappa = (named.eq_missing(labels).sum() / len(labels) - chance) / (1 - chance)
+    kappa = (float(named.eq_missing(labels).sum()) / len(labels) - chance) / (1 - chance)
     error = (chance / (1 - chance) / len(labels)) ** 0.5
     return bool(kappa > np.clip(3 * error, 0.1, 0.75))
 
