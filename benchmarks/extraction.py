@@ -17,6 +17,7 @@ from curation_assets.io.extractors import Page, extract_pages
 from curation_assets.recipe.extract import Extract
 
 SHARED = Path(os.environ.get("CURATE_SHARED", Path(__file__).parents[2] / "shared"))
+TABLES = [path for pattern in ("pages/*", "page_kinds/ma*") for path in sorted((SHARED / "data").glob(pattern))]
 LIBRARY = "trafilatura alone"
 
 
@@ -41,7 +42,7 @@ def main() -> None:
 
     seconds, count = Counter(), 0
     print(f"{'score on':20}", *(f"{name:>20}" for name in SCORED))
-    for path in sorted((SHARED / "data/pages").glob("*.parquet")):
+    for path in TABLES:
         table = pl.read_parquet(path).gather_every(every)
         texts = {name: {} for name in ENGINES}
         # The engines take turns, so that a busy moment slows them all.

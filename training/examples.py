@@ -62,6 +62,6 @@ def read_examples(table: Path) -> list[Example]:
             labels, weights = from_snippets(blocks, teacher, row["gold_with"], row["gold_without"])
         # A page of a small table, or of a site with few pages, counts for more.
         site = site_of(row["url"])
-        weights *= (1000 / len(pages)) ** 0.35 / pages_of_site[site] ** 0.5
+        weights *= (1000 / len(pages)) ** 0.6 / pages_of_site[site] ** 0.5
         examples.append(Example(table.stem, row["url"], site, measure(cut), labels, weights))
     return examples
