@@ -130,12 +130,13 @@ class Step:
             return {}
         return describe_sample(self.builder.planner, node, self._screen)
 
-    def _late_samples(self) -> Iterator[dg.AssetObservation]:
-        planner = self.builder.planner
+    def _late_samples(self) -> Iterator[dg.AssetMaterialization]:
+        """As second materialisations, since an asset's page would not show an observation's metadata."""
+        planner, reporter = self._reporter.planner, self._reporter
         if self._unsampled and not (screen := Screen.of(planner.graph.recipe_file, planner.store)).is_pending:
             for node in filter(planner.artifact, self._unsampled):
                 if sample := describe_sample(planner, node, screen):
-                    yield dg.AssetObservation(self._reporter.key(node.asset), None, sample, node.snapshot)
+                    yield reporter.materialisation(node, True, sample)
 
     @cached_property
     def _screen(self) -> Screen:

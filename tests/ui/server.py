@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
-PATIENCE = 600
+PATIENCE = 300
 CURATE = [sys.executable, "-c", "from curation_assets.cli import main; main()"]
 FINISHED = ("SUCCESS", "FAILURE", "CANCELED")
 
