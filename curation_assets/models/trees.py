@@ -16,7 +16,7 @@ _LANES = 64
 
 
 class Forest(NamedTuple):
-    """Every example starts in leaf 0. A tree's split `n` moves those of one leaf that exceed a bound to leaf `n + 1`."""
+    """Examples start in leaf 0. A tree's split `n` moves those of one leaf that exceed a bound to leaf `n + 1`."""
 
     splits: Values
     """By (tree, split): the leaf, the feature and the bound."""

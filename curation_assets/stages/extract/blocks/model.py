@@ -28,7 +28,7 @@ class Model(NamedTuple):
         return render(measures, self.chances(measures))
 
     def chances(self, measures: Measures) -> Values:
-        """Each block's chance of being content, moved towards that of the blocks styled like it, such as other posts."""
+        """Each block's chance of being content, moved towards that of blocks styled like it, such as other posts."""
         chances = self.forest.chances(describe(measures, self.lexicon))
         group, weights = measures.around.ends[LOOK_ALIKES], np.sqrt(measures.size)
         usual = np.bincount(group, weights * chances)[group] / np.bincount(group, weights)[group]
