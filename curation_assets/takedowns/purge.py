@@ -71,10 +71,13 @@ def purge(project: Pipeline, confirm: bool | Callable[[Purge], bool], erase_exce
             return plan
 
         find_garbage(store)  # If it is not known what a tagged version needs, this stops before anything is erased.
-        listed = _begin(listed, of_recipe, matcher, holdings.documents())
+        held = holdings.documents()
+        # A purge that was not complete may have blanked a text and left its excerpts.
+        quoted = held["url"].fill_null(held["id"]).to_list() if listed.is_purging else plan.names
+        listed = _begin(listed, of_recipe, matcher, held)
         # Answers and excerpts go first, while it is still known which documents had text.
         erase_answers(store, [*plan.names, *gone, *named_among(matcher, subjects(store))])
-        erase_excerpts(store, [*plan.names, *gone], partial(named_among, matcher))
+        erase_excerpts(store, [*quoted, *gone], partial(named_among, matcher))
         collect(store, Garbage(plan.deleted_versions, {}, {}, References()))
         _blank_versions(project, workers, holdings, plan)
         _scrub(store)
