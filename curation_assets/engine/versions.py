@@ -131,7 +131,8 @@ class Versions:
             record = self.store.vault.get(f"versions/{name}")
         except LostError:
             record = None
-        if record is None:
+        # The very assets that a failed run had built may be all that a later one asks for.
+        if record is None or (record["failure"] and not failure):
             libraries = {name: library_version(name) for name in _CORE_LIBRARIES}
             record = {
                 "id": name,
@@ -220,7 +221,10 @@ class Versions:
         if not move and (held := self.store.vault.get(f"tags/{name}") or version.id) != version.id:
             raise RecipeError(f"the tag '{name}' already names version {held}; --force moves it")
         for node in version.addresses:
-            version.artifact(*node).keep_twice()
+            artifact = version.artifact(*node)
+            for table in filter(None, (artifact.manifest.parts, artifact.manifest.arguments)):
+                self.store.read_bytes(table)  # It raises, or a damaged list would replace another tag's sound copy.
+            artifact.keep_twice()
         if not self.store.is_remote:
             os.sync()  # A release's tables and shards, too, must outlast a power cut.
         self.store.vault.put(f"tags/{name}", version.id)

@@ -92,3 +92,14 @@ def test_an_edit_of_the_checks_reaches_the_version(bench):
     bench.source(DOCUMENTS).run()
     bench.source(DOCUMENTS, {"checks": {"max_keep_rate": 0.5}}).run()
     assert bench.project().version().record["recipe"]["checks"]["max_keep_rate"] == 0.5
+
+
+def test_a_run_that_fails_after_its_last_asset_leaves_no_mark_on_the_next(bench):
+    def execute(builder, nodes, forced):
+        in_process(builder, nodes, forced)
+        raise CurateError("the run was interrupted")
+
+    with pytest.raises(CurateError):
+        bench.source(DOCUMENTS).project().run(workers=0, execute=execute)
+    assert bench.run().version.failure is None
+    assert bench.cli("export", bench.path / "out").exit_code == 0
