@@ -17,6 +17,8 @@ def connect(spill: Path | None = None, **settings: Any) -> "DuckDBPyConnection":
     config: dict[str, Any] = defaults | settings
     connection = duckdb.connect(config=config)
     connection.execute("SET python_enable_replacements = false; SET enable_progress_bar = false")
+    # By default a date in a condition would mean another instant on each machine.
+    connection.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
     return connection
 
 

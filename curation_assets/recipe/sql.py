@@ -9,11 +9,15 @@ from typing import Any
 from curation_assets.resources.catalog import connect
 
 _TOKEN = re.compile(
+    r"--[^\n]*|/\*[\s\S]*?\*/|"
     r"""'(?:[^']|'')*'|(?P<dot>\.?)(?:"(?P<quoted>(?:[^"]|"")+)"|(?P<bare>[^\W\d]\w*))(?P<call>\s*\()?"""
 )
-_UNREPEATABLE = {"random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "now", "today", "get_current_timestamp"}
 _AGGREGATE_MACROS = {"geomean", "geometric_mean", "weighted_avg", "wavg", "json_group_array", "json_group_object"}
 _CLOCKS = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
+_UNREPEATABLE = {
+    *("random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "now", "today", "ago", "transaction_timestamp"),
+    *("get_current_time", "get_current_timestamp", "current_localtime", "current_localtimestamp", *_CLOCKS),
+}
 
 
 def names_in(sql: str, *, dotted: bool = True) -> set[str]:
@@ -57,6 +61,9 @@ def _looks_across_rows(sql: str) -> str | None:
             return "a window function"
         if any(node.get("type") == "BASE_TABLE" or node.get("sample") for node, _ in nodes):
             return "a table"
+        ages = (node for node, _ in nodes if node.get("function_name", "").lower() == "age")
+        if any(len(node.get("arguments") or node["children"]) == 1 for node in ages):
+            raise ValueError("age would give another corpus on each run: give it the date to count from as well")
         names = {node["function_name"].lower() for node, inside in nodes if "function_name" in node and not inside}
         for name in sorted(name for name in names if name.isidentifier()):
             if name in ("unnest", "unlist", "generate_subscripts", "regexp_split_to_table"):

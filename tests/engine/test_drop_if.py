@@ -1,5 +1,10 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
+from curation_assets.recipe.sql import checked_sql
 from curation_assets.resources.catalog import literal
 from curation_assets.resources.errors import RecipeError
 from tests.prose import prose
@@ -84,3 +89,25 @@ def test_domain_is_the_registered_one_unless_a_record_has_its_own(bench):
     assert bench.verdicts() == ["rules:bbc", None, None]
     for view in ("documents", "signals", "decisions", "corpus"):
         assert bench.sql(f"SELECT domain FROM {view} ORDER BY key")[-2:] == [("itv.co.uk",), ("science",)]
+
+
+def test_the_machine_s_time_zone_changes_no_verdict():
+    code = (
+        "import polars as pl; from curation_assets.engine.expressions import evaluate\n"
+        "rows = pl.select(key=0, captured=pl.datetime(2023, 12, 31, 23, time_zone='UTC'))\n"
+        "print(evaluate(rows, {}, {'old': \"captured < '2024-01-01'\"})['old'].item())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"TZ": "Asia/Tokyo"}) == b"True\n"
+
+
+@pytest.mark.parametrize("now", ["current_date()", "ago(INTERVAL 1 YEAR)", "current_localtimestamp()", "age(captured)"])
+def test_a_condition_reads_no_clock(now):
+    with pytest.raises(ValueError, match="another corpus on each run"):
+        checked_sql(f"captured < {now}")
+    checked_sql("age(captured, DATE '2020-01-01') > INTERVAL 1 YEAR")
+
+
+def test_a_comment_names_nothing_and_hides_nothing(bench):
+    sql = "-- Don't use random() or tokens.\nstars < 2 AND /* it's */ text LIKE '%--a'"
+    bench.source([{"text": "--a", "stars": 1}, {"text": "b", "stars": 1}], drop_if={"few": sql}).run()
+    assert bench.verdicts() == ["rules:few", None]
