@@ -142,3 +142,45 @@ def test_a_transform_must_return_a_text(bench):
     bench.write("mine.py", "def fix(text): pass")
     with pytest.raises(CurateError, match="returned None for the document b"):
         bench.source(FRUIT, transforms={"fix": "mine.py:fix"}).run()
+
+
+def test_a_module_from_a_folder_that_the_code_adds_to_the_path_is_never_stale(bench):
+    bench.write("lib/my_limits.py", "ADD = 1")
+    code = "import sys\nsys.path.insert(0, 'lib')\nimport my_limits\ndef score(text): return my_limits.ADD"
+    with pytest.raises(CurateError, match=r"reads lib/my_limits\.py: list it in `files`"):
+        signal(bench, code).run()
+    for number in (1, 20):
+        bench.write("lib/my_limits.py", f"ADD = {number}")
+        signal(bench, code, files="lib/*.py").run()
+        assert values(bench) == [(number,), (number,)]
+
+
+def test_renaming_a_file_that_it_reads_recomputes_it(bench):
+    path = bench.write("lists/en", "x")
+    signal(bench, "import os\ndef score(text) -> str: return os.listdir('lists')[0]", files="lists").run()
+    path.rename(path.with_name("de"))
+    bench.run()
+    assert values(bench) == [("de",), ("de",)]
+
+
+def test_a_batch_function_may_yield(bench):
+    bench.write("add.txt", "1")
+    code = "def score(texts):\n  for text in texts:\n    yield int(open('add.txt').read()) / (len(text) - {})"
+    signal(bench, code.format(2), batch=True).run()
+    assert values(bench) == [(0.25,), (0.5,)]
+    with pytest.raises(CurateError, match=r"the document p: .*mine.py:3: ZeroDivisionError"):
+        signal(bench, code.format(4), batch=True).run()
+
+
+def test_a_lone_parameter_called_source_is_the_text(bench):
+    bench.write("mine.py", "def fix(source): return source.upper()")
+    bench.source(FRUIT, transforms={"loud": "mine.py:fix"}).run()
+    assert bench.corpus() == ["BANANA", "PLUM"]
+
+
+def test_a_parameter_is_never_given_something_else_in_silence(bench):
+    with pytest.raises(CurateError, match="'url' names a column, and has a default"):
+        signal(bench, "def score(text, url=None): return bool(url)").run()
+    bench.write("mine.py", "def score(title): return len(title)")
+    with pytest.raises(CurateError, match="'title' would get the text, and not the field"):
+        bench.source([{"text": "plum", "title": "On plums"}], signals={"score": "mine.py:score"}).run()

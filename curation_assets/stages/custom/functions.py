@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from pydantic_core import from_json
 
 from curation_assets.engine.flow import Flow
 from curation_assets.recipe.user_code import Importer, UserCode
@@ -33,8 +34,12 @@ class UserFunction:
     reference: str
     code: UserCode
     files: tuple[InputFile, ...]
+    file_names: tuple[str, ...]
+    """Code may tell its files apart by name, which is not in their digests."""
     parameters: tuple[str, ...]
     """The columns that it is given."""
+    text_alias: str | None
+    """The name of a lone parameter that names no column, and so gets the text."""
     batch: int = field(compare=False)
     is_batched: bool
     base: Path = field(compare=False)
@@ -42,6 +47,11 @@ class UserFunction:
     @property
     def name(self) -> str:
         return self.reference.rpartition(":")[2]
+
+    @property
+    def columns(self) -> list[str]:
+        """All that `results` needs of the documents."""
+        return ["id", *self.parameters, *(["fields"] if self.text_alias else [])]
 
     @property
     def shown(self) -> dict[str, Any]:
@@ -52,15 +62,20 @@ class UserFunction:
 
     def results(self, documents: pl.DataFrame) -> Iterator[tuple[pl.Series, Any]]:
         """The ids of each batch with what the function returned. Without `batch`, all ids and a list of results."""
+        if self.text_alias and _has_field(documents["fields"], self.text_alias):
+            raise CurateError(
+                f"{self.reference}: its parameter '{self.text_alias}' would get the text, and not the field of that "
+                "name: call it `text`, or take `fields`, which has them all as JSON"
+            )
         with _running(self) as call:
             if not self.is_batched:
                 yield documents["id"], self._each(call, documents)
             for batch in documents.iter_slices(self.batch) if self.is_batched else ():
                 try:
-                    yield batch["id"], call(*(batch[name].to_list() for name in self.parameters))
+                    yield batch["id"], _whole(call(*(batch[name].to_list() for name in self.parameters)))
                 except Exception as error:
                     for one in batch.iter_slices(1):  # This finds the document, if it is one document's fault.
-                        self._each(lambda *values: call(*([value] for value in values)), one)
+                        self._each(lambda *values: _whole(call(*([value] for value in values))), one)
                     raise self._failure(error, f"the batch that starts with {batch['id'][0]}") from error
 
     def _each(self, call: Callable[..., Any], documents: pl.DataFrame) -> list[Any]:
@@ -74,6 +89,16 @@ class UserFunction:
 
     def _failure(self, error: Exception, what: str) -> CurateError:
         return CurateError(f"{self.reference} failed on {what}: {self.code.blame(error) or repr(error)}")
+
+
+def _whole(result: Any) -> Any:
+    """A generator runs only as it is read, which has to be while the code's folder and modules are in place."""
+    return list(result) if isinstance(result, Iterator) else result
+
+
+def _has_field(fields: pl.Series, name: str) -> bool:
+    likely = fields.filter(fields.str.contains(f'"{name}"', literal=True))
+    return any(name in from_json(text) for text in likely)
 
 
 def user_function(flow: Flow, reference: str, settings: Code, key: str) -> tuple[UserFunction, Definition]:
@@ -93,9 +118,12 @@ def user_function(flow: Flow, reference: str, settings: Code, key: str) -> tuple
     named = (graph.fingerprints.identify(path) for path in _named_files(code, graph.base, graph.store.local_home))
     files = {file.origin: file for file in [*filter(None, sides), *named]}
     graph.inputs[key] = code.digest
-    parameters = _parameters(flow, definitions[name], key)
+    parameters, alias = _parameters(flow, definitions[name], key)
+    names = tuple(str(path.relative_to(graph.base)) if path.is_relative_to(graph.base) else path.name for path in files)
     size = settings.batch_size
-    function = UserFunction(reference, code, tuple(files.values()), parameters, size, size > 0, graph.base)
+    function = UserFunction(
+        reference, code, tuple(files.values()), names, parameters, alias, size, size > 0, graph.base
+    )
     return function, definitions[name]
 
 
@@ -106,7 +134,8 @@ def call_of(definition: Definition) -> ast.FunctionDef | None:
     return next((n for n in definition.body if isinstance(n, ast.FunctionDef) and n.name == "__call__"), None)
 
 
-def _parameters(flow: Flow, definition: Definition, key: str) -> tuple[str, ...]:
+def _parameters(flow: Flow, definition: Definition, key: str) -> tuple[tuple[str, ...], str | None]:
+    """The columns to pass, and the function's `text_alias`."""
     if (call := call_of(definition)) is None:
         raise RecipeError(f"the class {definition.name} needs a method __call__", key)
     names = [parameter.arg for parameter in [*call.args.posonlyargs, *call.args.args]][call is not definition :]
@@ -114,13 +143,16 @@ def _parameters(flow: Flow, definition: Definition, key: str) -> tuple[str, ...]
     if not required:
         raise RecipeError(f"{definition.name} must take a document's text", key)
     known = ["text", "domain", *flow.layout.columns]
+    if optional := [name for name in names[len(required) :] if name in known]:
+        problem = f"its parameter '{optional[0]}' names a column, and has a default"
+        raise RecipeError(f"{problem}: remove the default to get the column, or rename the parameter", key)
     # For a batch, `texts` and `urls` read better. Whatever it is called, a lone parameter is otherwise the text.
-    required = [name if name in known else name.removesuffix("s") for name in required]
-    if len(required) == 1 and required[0] not in known:
-        return ("text",)
+    first, required = required[0], [name if name in known else name.removesuffix("s") for name in required]
+    if len(required) == 1 and (required[0] not in known or required[0] == "source"):  # That means source code.
+        return ("text",), first
     if unknown := [name for name in required if name not in known]:
         raise RecipeError(f"its parameter '{unknown[0]}' names no column; {nearest(unknown[0], known)}", key)
-    return tuple(required)
+    return tuple(required), None
 
 
 def _named_files(code: UserCode, base: Path, store: Path) -> Iterator[Path]:
@@ -142,6 +174,8 @@ class _Instance:
     call: Callable[..., Any] | None = None
     undeclared: list[str] = field(default_factory=list)
     mirror: tempfile.TemporaryDirectory[str] | None = None
+    added: list[str] = field(default_factory=list)
+    """The folders that its code has put on `sys.path`."""
 
 
 _WATCHED: list[_Instance] = []
@@ -174,7 +208,7 @@ def _running(function: UserFunction) -> Iterator[Callable[..., Any]]:
         instance.importer.enter()
         _WATCHED.append(instance)
         try:
-            with chdir(instance.base):
+            with chdir(instance.base), _own_search_path(instance):
                 instance.call = instance.call or _loaded(function)
                 yield instance.call
         except BaseException:
@@ -187,6 +221,32 @@ def _running(function: UserFunction) -> Iterator[Callable[..., Any]]:
         _instance.cache_clear()
         name = os.path.relpath(instance.undeclared[0], instance.base.resolve())
         raise CurateError(f"{function.reference} reads {name}: list it in `files`, so that a change to it is noticed")
+
+
+@contextmanager
+def _own_search_path(instance: _Instance) -> Iterator[None]:
+    """A module from a folder that the code adds to `sys.path` was not found by reading it, so it counts as a file."""
+    code = instance.importer.code
+    if not any(b"sys.path" in module.source for module in code.modules.values()):
+        yield
+        return
+    before, loaded = list(sys.path), {*sys.modules, *code.modules}
+    sys.path[:0] = instance.added
+    try:
+        yield
+    finally:
+        instance.added = [entry for entry in dict.fromkeys(sys.path) if entry not in before]
+        sys.path[:] = before
+        for entry in instance.added:
+            sys.path_importer_cache.pop(entry, None)
+        folders = [os.path.realpath(entry) for entry in instance.added]
+        for name in sorted(name for name in list(sys.modules) if name.partition(".")[0] not in loaded):
+            if file := getattr(sys.modules[name], "__file__", None):
+                path = Path(file)
+                inside = any(path.parent.resolve().is_relative_to(folder) for folder in folders)
+                if inside and "site-packages" not in path.parts:
+                    del sys.modules[name]
+                    instance.undeclared += {os.path.realpath(path)} - instance.allowed
 
 
 def _loaded(function: UserFunction) -> Callable[..., Any]:

@@ -26,7 +26,7 @@ def declare_signal(flow: Flow, name: str, signal: Signal) -> None:
         name=f"{name}_signal",
         version=2,
         schema={column: TYPES[kind] for column, kind in kinds.items()},
-        columns=["id", *function.parameters],
+        columns=function.columns,
         description=ast.get_docstring(definition) or f"Your own signal `{name}`.",
         shown=function.shown,
     )

@@ -22,7 +22,7 @@ def declare_transform(flow: Flow, name: str, transform: Transform) -> None:
     flow.edit(
         own_edits,
         {"function": function},
-        columns=["id", "text", *function.parameters],
+        columns=["text", *function.columns],
         description=ast.get_docstring(definition) or f"Your own transform `{name}`.",
         shown=function.shown,
         **options,
