@@ -110,7 +110,9 @@ def forget(store: Store, paths: Iterable[Location]) -> None:
     for folder in {name.partition("/")[0] for name in locations.listing(store.home / "scratch")}:
         if len(folder) == 32:
             locations.delete_folder(store.home / "scratch" / folder)
-    locations.delete(store.home / folder / name for name in names for folder in (COPIES, ""))
+    # A version may still read the other tables of a pack. No pack's name is used twice, so it can wait for `gc`.
+    whole = (name for name in names if not name.endswith(".pack"))
+    locations.delete(store.home / folder / name for name in whole for folder in (COPIES, ""))
 
 
 def repair(store: Store, path: Location) -> None:
@@ -170,6 +172,8 @@ def verify(store: Store) -> Verification:
         for tag, version_id in versions.tags().items():
             try:
                 kept[tag] = versions.get(version_id)
+            except LostError:
+                continue  # It is among the lost, and stays.
             except CurateError:
                 damaged.append(f"versions/{version_id}.json")
     needed = {address for version in kept.values() for address in version.addresses.values()}

@@ -2,8 +2,10 @@ import json
 import random
 import shutil
 
+import polars as pl
 import pytest
 
+from curation_assets.engine.maintenance import forget
 from curation_assets.engine.migration import FORMAT
 from tests.prose import prose
 
@@ -25,6 +27,7 @@ def test_any_damaged_or_missing_file_is_found_and_rebuilt(bench):
     shards, corpus = contents(bench.run().shards), bench.corpus()
     for kind in ("tables", "outputs", "manifests", "tables", "tables"):
         for harm in (lambda data: data[:-1], lambda data: data[:-3] + bytes([data[-3] ^ 1]) + data[-2:], None):
+            bench.project().gc(True)  # A rebuild leaves tables that nothing needs, and that `verify` passes over.
             path = chance.choice(sorted(path for path in (home / kind).rglob("*") if path.is_file()))
             path.write_bytes(harm(path.read_bytes())) if harm else path.unlink()
             for _ in range(2):
@@ -82,3 +85,33 @@ def test_a_newer_store_is_refused(bench):
     result = bench.cli("plan")
     assert result.exit_code == 1
     assert "upgrade curate" in result.stderr
+
+
+def test_verify_deletes_no_version_that_it_cannot_read(bench):
+    project = bench.project()
+    version, home = project.tag("release"), project.store.home
+    paths = [folder / "versions" / f"{version.id}.json" for folder in (home, home / "copies")]
+    for path in paths:
+        path.write_bytes(path.read_bytes()[:-1])
+    assert project.verify().lost == paths[:1]
+    assert all(path.exists() for path in paths)
+
+
+def test_a_second_tag_does_not_spoil_the_copies_of_the_first(bench):
+    project = bench.project()
+    listed = project.tag("release").artifact("web/documents", "all").manifest.parts
+    project.store.path(listed).write_bytes(b"")
+    assert bench.cli("tag", "second").exit_code == 1
+    assert project.verify().restored == [project.store.path(listed)]
+
+
+def test_damage_to_one_table_of_a_pack_costs_no_other(bench):
+    store, tables = bench.project().store, [pl.DataFrame({"key": [number]}) for number in range(2)]
+    with store.packing():
+        first, second = map(store.put, tables)
+    path = store.path(first)
+    path.write_bytes(b"\0" + path.read_bytes()[1:])
+    forget(store, [path])
+    assert store.read(second).equals(tables[1])
+    bench.project().gc(True)
+    assert not path.exists()
