@@ -1,6 +1,5 @@
 """One document's whole story."""
 
-from curation_assets.stages.decontaminate.paraphrases import paraphrase_of
 from difflib import get_close_matches
 from itertools import pairwise
 from typing import Any
@@ -18,6 +17,7 @@ from curation_assets.lineage.display import Displayed, DisplayedList, Rows
 from curation_assets.lineage.lookup import Place, locate, locate_keys, verdicts
 from curation_assets.lineage.viewer import Viewer
 from curation_assets.resources.errors import CurateError, RecipeError
+from curation_assets.stages.decontaminate.paraphrases import paraphrase_of
 from curation_assets.stages.shards.positions import document_at, parse_place, positions_of
 from curation_assets.text.urls import normalise_urls
 
@@ -106,7 +106,7 @@ def story(viewer: Viewer, place: Place) -> Story:
     table = batch.read(keys=[place.key])
     row = table.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64)).row(0, named=True)
     _, stage, reason = verdicts(version, batch).row(by_predicate=pl.col("key") == place.key)
-    rules = _rules(table.select("key", "fields", *needed), batch, layout.rules, row)
+    rules = _rules(table.select("key", *dict.fromkeys(["fields", *needed])), batch, layout.rules, row)
     shards, twin = version.artifacts("shards"), row.get("duplicate_of") or row.get("semantic_duplicate_of")
     similarity = row.get("similarity" if row.get("duplicate_of") else "semantic_similarity")
     shown = stage != "takedown" and viewer.screen.hidden(batch, [place.key]).is_empty()

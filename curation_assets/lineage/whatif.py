@@ -139,7 +139,7 @@ def _conditions(layout: Layout) -> set[str]:
 
 
 def _refuse_unmeasured(old: Layout, new: Layout, stale: set[str]) -> None:
-    named = set(new.columns_in(_conditions(new) - _conditions(old))) - {"text"}
+    named = set(new.columns_in(_conditions(new) - _conditions(old))) & new.columns.keys()
     if missing := sorted(name for name in named if name not in old.columns or new.columns[name] in stale):
         raise RecipeError(f"{old.source} has not measured {', '.join(missing)} with these settings: {_TRY_IT}")
 
@@ -159,7 +159,8 @@ def _tally(
     with ThreadPoolExecutor() as threads:
         for chunk in _chunks(batches):
             table = pl.concat(threads.map(partial(_read, version), chunk))
-            failed = failures(table.select("key", *needed, *["fields"] * bool(own_sql)), chunk[0], rules)
+            tested = table.select("key", *dict.fromkeys([*needed, *["fields"] * bool(own_sql)]))
+            failed = failures(tested, chunk[0], rules)
             column = dict(zip((rule.when for rule in rules), failed.get_columns(), strict=True))
             for new, (groups, picks) in zip(variants, results, strict=True):
                 settings = {rule.setting for rule in new.rules if rule.when not in unedited}

@@ -80,3 +80,13 @@ def test_files_that_are_not_read_yet_do_not_stand_in_the_way(make_bench):
     (outcome,) = bench.project().whatif(f"{MIN_WORDS}=20")
     assert outcome.gained.documents == 1
     assert "web/documents" in outcome.unknown[-1]
+
+
+@pytest.mark.parametrize("sql", ["domain = 'a.example'", "(fields ->> 'stars')::INT % 2 = 0"])
+def test_a_condition_on_the_domain_or_the_raw_fields(bench, sql):
+    edit = f"sources.web.drop_if.even={sql}"
+    [outcome] = bench.project().whatif(edit)
+    version = bench.run(set=[edit]).version
+    kept = bench.project().sql("SELECT count(*) FROM corpus", version.id).item()
+    assert outcome.lost.documents == outcome.kept_now - kept > 0
+    assert bench.project().explain("s12", version.id)[0]["reason"] == "even"
