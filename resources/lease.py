@@ -54,14 +54,17 @@ class Lease:
     def release(self) -> None:
         self._released.set()
         self._renewer.join()
-        with suppress(OSError):  # It then runs out by itself.
+        with suppress(Exception):  # It then runs out by itself.
             locations.write(self._file, self._record(-SECONDS))
 
     def _renew(self) -> None:
-        with suppress(CurateError):
-            while not self._released.wait(SECONDS / 4):
-                with suppress(OSError):
-                    self.confirm()
+        while not self._released.wait(SECONDS / 4):
+            try:
+                self.confirm()
+            except CurateError:
+                return
+            except Exception:  # A bucket's client has errors of its own for a lost connection.
+                continue
 
     @property
     def _file(self) -> "UPath":

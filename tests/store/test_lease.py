@@ -1,7 +1,9 @@
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from botocore.exceptions import EndpointConnectionError
 
 from curation_assets import CurateError
 from curation_assets.resources import lease
@@ -57,3 +59,19 @@ def test_a_writer_that_lost_it_publishes_and_deletes_nothing(bench, bucket, monk
         bench.run(progress=take_over)
     assert [version.id for version in project.versions.all()] == [before] == [project.versions.get().id]
     assert len(project.store.record_names("manifests")) == 1
+
+
+def test_renewing_goes_on_after_a_lost_connection(store, monkeypatch):
+    monkeypatch.setattr(lease, "SECONDS", 0.2)
+    held, errors = Lease(store.home / "leases"), [EndpointConnectionError(endpoint_url="bucket")]
+    renewed = threading.Event()
+
+    def confirm():
+        if errors:
+            raise errors.pop()
+        renewed.set()
+
+    monkeypatch.setattr(held, "confirm", confirm)
+    assert held.acquire()
+    assert renewed.wait(10)
+    held.release()
