@@ -21,7 +21,7 @@ os.environ["POLARS_MAX_THREADS"] = "1"
 import polars as pl
 
 from curation_assets.cli.output import print_table
-from curation_assets.project import Project
+from curation_assets.project import Project, in_process
 
 DATA = Path(os.environ.get("CURATE_SHARED", Path(__file__).resolve().parents[2] / "shared")) / "data"
 BENCHMARKS = {name: str(DATA / "benchmarks" / name) for name in ("gsm8k", "humaneval", "mmlu", "arc", "truthfulqa")}
@@ -137,7 +137,7 @@ def paraphrases(folder, web):
         built = project(folder, {"web": folder / "web.jsonl"}, paraphrases=True, benchmarks=benchmarks)
         built.run(workers=0)
         started = time.process_time()
-        built.run(["paraphrases"], workers=0, force=True)
+        built.run(["paraphrases"], workers=0, force=True, execute=in_process)
         rows.append([len(names), round(size / (time.process_time() - started))])
     print_table(["benchmarks", "MB/s a core"], rows)
 

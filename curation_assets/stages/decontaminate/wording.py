@@ -2,6 +2,8 @@
 
 import html
 import re
+from functools import reduce
+from operator import or_
 
 import polars as pl
 
@@ -27,7 +29,8 @@ _ESCAPES = "|".join(
         r"&(?:amp;)*#?[0-9A-Za-z]{2,8};",
     ]
 )
-# One pass for each: a pattern with a single first character is searched for many times faster.
+# One pass for each of these and of the markup: a pattern with a single first character is found many times faster.
+_ESCAPE_STARTS = (r"\\[uUx]", rf"%{_HEX}{{2}}", r"&#?[0-9A-Za-z]{2,8};")
 _MARKUP = (
     (_INVISIBLE, ""),
     (rf"<{_TAG}>", " "),
@@ -60,11 +63,10 @@ def with_listings(texts: pl.Series) -> pl.Series:
 
 def _unescaped(texts: pl.Series) -> pl.Series:
     """Escapes such as `\\u00e9`, `&eacute;` and `%C3%A9` become their characters. Each one is decoded only once."""
-    found = texts.str.extract_all(_ESCAPES)
-    rows = (found.list.len() > 0).arg_true()
-    if rows.is_empty():
+    rows = reduce(or_, map(texts.str.contains, _ESCAPE_STARTS)).arg_true()
+    escapes = sorted(texts[rows].str.extract_all(_ESCAPES).explode().drop_nulls().unique(), key=len, reverse=True)
+    if not escapes:
         return texts
-    escapes = sorted(found[rows].explode().unique(), key=len, reverse=True)
     decoded = texts[rows].str.replace_many(escapes, list(map(_character, escapes)), leftmost=True)
     return texts.clone().scatter(rows, decoded)
 

@@ -1,4 +1,4 @@
-"""A linear head on embeddings, as in FineWeb2-HQ. It learns from fewer examples than fastText needs."""
+"""A linear head on embeddings, as in FineWeb2-HQ."""
 
 from functools import partial
 from pathlib import Path
