@@ -1,5 +1,6 @@
 """Finding damage in the store, and freeing what no kept version needs."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -120,7 +121,13 @@ def repair(store: Store, path: Location) -> None:
     present = {f"tables/{name}" for name in locations.listing(store.home / "tables")}
     named = {store.name(table) for part in stored_parts(store) for table in part.tables.values()}
     gone = [store.home / name for name in (named | _references(artifacts(store), lenient=True).tables.keys()) - present]
-    forget(store, [each for each in [path, *gone] if not _restore(store, _name(store, each))])
+    suspects = [each for each in gone if not each.exists()]  # A listing follows no links.
+    if path.suffix == ".parquet" and _has_checksum(path, path.stem):
+        logging.getLogger("curate").warning("%s is sound here: check that every worker can read the store", path)
+    else:
+        suspects.append(path)
+    if broken := [each for each in suspects if not _restore(store, _name(store, each))]:
+        forget(store, broken)
 
 
 def _name(store: Store, path: Location) -> str:

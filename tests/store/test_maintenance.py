@@ -4,8 +4,9 @@ import shutil
 
 import polars as pl
 import pytest
+from botocore.exceptions import NoCredentialsError
 
-from curation_assets.engine.maintenance import forget
+from curation_assets.engine.maintenance import forget, repair
 from curation_assets.engine.migration import FORMAT
 from tests.prose import prose
 
@@ -115,3 +116,25 @@ def test_damage_to_one_table_of_a_pack_costs_no_other(bench):
     assert store.read(second).equals(tables[1])
     bench.project().gc(True)
     assert not path.exists()
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_mending_deletes_no_sound_table(bench, is_linked):
+    """A worker may fail to see a file that is there, and `tables` may be a link to a larger disk."""
+    project = bench.project()
+    version, tables = project.tag("release"), project.store.home / "tables"
+    before = contents(tables)
+    if is_linked:
+        tables.symlink_to(tables.rename(bench.path / "larger"))
+    (part,) = version.artifact("web/documents", "all").parts.values()
+    repair(project.store, project.store.path(part.tables["text"]))
+    assert contents(tables.resolve()) == before
+    assert not bench.run().computed
+
+
+def test_a_store_that_cannot_be_reached_is_named(bench, monkeypatch):
+    def read(*arguments):
+        raise NoCredentialsError
+
+    monkeypatch.setattr("curation_assets.resources.locations.read", read)
+    assert "cannot read the store" in bench.cli("versions").stderr
