@@ -13,7 +13,7 @@ _RUN = 6
 """So many words in a row that a benchmark item shares with the text are marked."""
 
 
-class Stretch(NamedTuple):
+class Highlight(NamedTuple):
     text: str
     kind: str = ""
     """`removed`, `inserted`, `masked`, `benchmark` or `found`. All but the first are part of the present text."""
@@ -22,9 +22,9 @@ class Stretch(NamedTuple):
 
 def highlighted(
     extracted: str, edits: Sequence[dict[str, Any]], *, masked: bool, item: str = "", phrase: re.Pattern[str] | None
-) -> list[Stretch]:
+) -> list[Highlight]:
     """`edits` are those of a story, version by version."""
-    stretches = [Stretch(extracted)]
+    stretches = [Highlight(extracted)]
     for version in dict.fromkeys(edit["text"] for edit in edits):
         own, is_mask = [edit for edit in edits if edit["text"] == version], version == MASKED_VERSION
         stretches = _edited(stretches, own, "masked" if is_mask else "inserted", version, not (is_mask and masked))
@@ -39,17 +39,17 @@ def highlighted(
     return _marked(stretches, [found.span() for found in phrase.finditer(text)] if phrase else [], "found")
 
 
-def _present(stretches: Iterable[Stretch]) -> str:
+def _present(stretches: Iterable[Highlight]) -> str:
     return "".join(each.text for each in stretches if each.kind != "removed")
 
 
-def _cut(stretches: list[Stretch], spans: list[tuple[int, int]]) -> Iterator[tuple[Stretch, int | None, bool]]:
+def _cut(stretches: list[Highlight], spans: list[tuple[int, int]]) -> Iterator[tuple[Highlight, int | None, bool]]:
     """Each stretch, cut at the spans' bounds: with the number of the span that it lies in, and whether that ends here.
 
     Spans count characters of the present text. An empty one comes as an empty stretch.
     """
     at = number = 0
-    for stretch in [*stretches, Stretch("")]:
+    for stretch in [*stretches, Highlight("")]:
         rest = stretch.text
         while stretch.kind != "removed" and number < len(spans) and spans[number][0] <= at + len(rest):
             start, end = max(spans[number][0] - at, 0), min(spans[number][1] - at, len(rest))
@@ -64,8 +64,8 @@ def _cut(stretches: list[Stretch], spans: list[tuple[int, int]]) -> Iterator[tup
 
 
 def _edited(
-    stretches: list[Stretch], edits: list[dict[str, Any]], kind: str, note: str, keep_removed: bool
-) -> list[Stretch]:
+    stretches: list[Highlight], edits: list[dict[str, Any]], kind: str, note: str, keep_removed: bool
+) -> list[Highlight]:
     data, spans, byte, character = _present(stretches).encode(), [], 0, 0
     for edit in edits:
         start = character + len(data[byte : edit["start"]].decode())
@@ -76,12 +76,12 @@ def _edited(
         if number is None:
             result.append(stretch)
             continue
-        result += [Stretch(stretch.text, "removed", note)] if keep_removed else []
-        result += [Stretch(edits[number]["replacement"], kind, note)] if ends else []
+        result += [Highlight(stretch.text, "removed", note)] if keep_removed else []
+        result += [Highlight(edits[number]["replacement"], kind, note)] if ends else []
     return [each for each in result if each.text]
 
 
-def _marked(stretches: list[Stretch], spans: list[tuple[int, int]], kind: str) -> list[Stretch]:
+def _marked(stretches: list[Highlight], spans: list[tuple[int, int]], kind: str) -> list[Highlight]:
     pieces = _cut(stretches, spans)
     return [each if number is None else each._replace(kind=kind) for each, number, _ in pieces if each.text]
 
