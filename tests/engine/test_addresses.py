@@ -25,9 +25,12 @@ CHANGE_NO_OUTPUT = {
 }
 NEEDS_A_BUILT_CORPUS = ("sources.web.dedup.against.0.",)
 BASE = {
-    "sources": {"web": {"path": "web/{snapshot}/*.jsonl", "preset": "none"}, "notes": {"path": "notes.jsonl", "preset": "none"}},
+    "sources": {
+        "web": {"path": "web/{snapshot}/*.jsonl", "preset": "none"},
+        "notes": {"path": "notes.jsonl", "preset": "none"},
+    },
     "tokenizer": {"name": "bytes"},
-}  # fmt: skip
+}
 
 
 @pytest.fixture(scope="module")
