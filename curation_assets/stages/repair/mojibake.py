@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from curation_assets.text.edits import EDITS, edits_of
+from curation_assets.text.edits import EDIT, edit_column, edits_of
 
 # The other repairs, each with a pattern for the texts that may need it and the names of ftfy's functions.
 EXTRAS = {
@@ -25,13 +25,14 @@ def repairs(documents: pl.DataFrame, extras: Sequence[str] = ()) -> pl.DataFrame
 
     texts = documents["text"].fill_null("")
     rows = _suspects(texts, extras).arg_true()
-    edits: list[list[dict[str, int | str]]] = [[]] * len(texts)
+    edits = []
     for row, text in zip(rows, texts.gather(rows), strict=True):
         repaired = _decoded_again(text.split("\n"))
         for name in (name for extra in extras for name in EXTRAS[extra][1]):
             repaired = list(map(getattr(ftfy.fixes, name), repaired))
-        edits[row] = list(edits_of(text, "\n".join(repaired)))
-    column = pl.Series("edits", edits, EDITS)
+        edits += [{"row": row, **edit} for edit in edits_of(text, "\n".join(repaired))]
+    flat = pl.DataFrame(edits, {"row": pl.Int64, **EDIT.to_schema()})
+    column = edit_column(len(texts), *(flat[name].to_numpy() for name in ("row", "start", "end")), flat["replacement"])
     return pl.DataFrame([column, column.list.len().alias("repaired_lines")])
 
 
