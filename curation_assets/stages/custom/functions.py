@@ -12,7 +12,7 @@ from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 from pydantic_core import from_json
@@ -252,7 +252,7 @@ def _own_search_path(instance: _Instance) -> Iterator[None]:
 def _loaded(function: UserFunction) -> Callable[..., Any]:
     try:
         found = getattr(importlib.import_module(function.code.entry), function.name)
-        call: Callable[..., Any] = found() if inspect.isclass(found) else found
+        call: Callable[..., Any] = cast(Any, found)() if inspect.isclass(found) else found
     except Exception as error:
         raise CurateError(f"{function.reference} cannot be loaded: {function.code.blame(error) or error}") from error
     return call
