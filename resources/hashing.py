@@ -29,27 +29,36 @@ def file_digest(path: Location) -> str:
 def table_digest(table: pl.DataFrame) -> str:
     """Of the logical rows, whatever their chunks, encoding or compression."""
     state = xxhash.xxh3_128(repr((table.height, table.columns)).encode())
-    for column in table:
-        for buffer in _buffers(column):
+    # Through Arrow, since each operation of Polars has a fixed cost, which adds up over many small tables.
+    for column in table.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()).columns:
+        for buffer in _buffers(column.combine_chunks()):
             state.update(buffer)
     return state.hexdigest()
 
 
-def _buffers(column: pl.Series) -> Iterator[Any]:
-    yield np.packbits(column.is_null().to_numpy())
-    values = column.drop_nulls()
-    if values.is_empty():
+def _buffers(values: Any) -> Iterator[Any]:
+    import pyarrow as pa
+
+    yield b"%d;" % values.null_count
+    if values.null_count == len(values):
         return
-    if isinstance(values.dtype, pl.Struct):
-        for field in values.struct.unnest():
+    if values.null_count:
+        yield np.packbits(values.is_null().to_numpy(zero_copy_only=False))
+        values = values.drop_null()
+    kind, first, last = values.type, values.offset, values.offset + len(values)
+    if pa.types.is_dictionary(kind):
+        yield from _buffers(values.dictionary_decode().cast(pa.large_string()))
+    elif pa.types.is_struct(kind):
+        for field in values.flatten():
             yield from _buffers(field)
-    elif isinstance(values.dtype, pl.List | pl.Array):
-        values = values.arr.to_list() if isinstance(values.dtype, pl.Array) else values
-        yield from _buffers(values.list.len())
-        yield from _buffers(values.filter(values.list.len() > 0).explode())
-    elif isinstance(values.dtype, pl.String | pl.Binary | pl.Categorical | pl.Enum):
-        values = values if values.dtype == pl.Binary else values.cast(pl.String).cast(pl.Binary)
-        yield from _buffers(values.bin.size())
-        yield values.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()).buffers()[2]
+    elif pa.types.is_nested(kind):
+        yield values.value_lengths().to_numpy().astype(np.int64)
+        yield from _buffers(values.flatten())
+    elif pa.types.is_large_string(kind) or pa.types.is_large_binary(kind):
+        offsets = np.frombuffer(values.buffers()[1], np.int64, len(values) + 1, 8 * first)
+        yield np.diff(offsets)
+        yield memoryview(values.buffers()[2])[offsets[0] : offsets[-1]]
+    elif pa.types.is_boolean(kind):
+        yield values.to_numpy(zero_copy_only=False)
     else:
-        yield np.ascontiguousarray(values.to_physical().to_numpy())
+        yield memoryview(values.buffers()[1])[first * kind.byte_width : last * kind.byte_width]

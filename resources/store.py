@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from curation_assets.resources.records import encode, read_sealed, seal
 from curation_assets.resources.vault import Vault
 
 SMALL_TABLE_BYTES = 4 * 2**20
+_DECODED_BYTES = 32 * 2**10
 _PACK_BYTES = 64 * 2**20
 _DOWNLOAD_SECONDS = 24 * 3600
 
@@ -58,6 +59,12 @@ class _Pack:
 
 
 _OPEN_PACK: ContextVar[_Pack | None] = ContextVar("pack", default=None)
+
+
+@lru_cache(maxsize=256)
+def _decoded(data: bytes) -> pl.DataFrame:
+    """A dozen assets read each small table, and opening Parquet costs far more than its few rows."""
+    return pl.read_parquet(data)
 
 
 @dataclass(frozen=True)
@@ -151,7 +158,11 @@ class Store:
         raise DamagedError(path)
 
     def read(self, table: Table, columns: Sequence[str] | None = None) -> pl.DataFrame:
-        return pl.read_parquet(self.read_bytes(table), columns=None if columns is None else list(columns))
+        data = self.read_bytes(table)
+        if table.size > _DECODED_BYTES:
+            return pl.read_parquet(data, columns=None if columns is None else list(columns))
+        whole = _decoded(data)
+        return whole.clone() if columns is None else pl.DataFrame([whole.get_column(name) for name in columns])
 
     def publish(self, directory: Location, label: str, checksums: Mapping[str, str] | None = None) -> Folder:
         """Take in a finished folder from scratch. `checksums` spares reading files that their writers hashed."""

@@ -47,7 +47,7 @@ def _measure_part(measurer: Measurer, arguments: dict[str, Any], identity: str, 
     )
     whole = [table for label, table in segments.items() if label.startswith("rows:")]
     stored = whole[0] if len(whole) == 1 and whole[0].rows == rows.height else batch.store.put(rows)
-    signals = rows.drop(INPUTS, large or [])
+    signals = pl.DataFrame([column for column in rows.get_columns() if column.name not in (INPUTS, large)])
     # Which segment holds a large value is history. The value itself follows from the measurer and its inputs.
     behind_large = large and (identity, table_digest(wanted))
     stats = {"in": rows.height} | (measurer.count(signals) if measurer.count else {})
@@ -61,7 +61,8 @@ def _values(measurer: Measurer, arguments: dict[str, Any], documents: pl.DataFra
     values = schema.to_frame() if documents.is_empty() else measurer.function(documents, **arguments)
     if values.height != documents.height:
         raise ValueError(f"{measurer.function.__name__} gave {values.height} rows for {documents.height} documents")
-    values = values.select(pl.col(name).cast(dtype) for name, dtype in schema.items())
+    columns = ((values.get_column(name), dtype) for name, dtype in schema.items())
+    values = pl.DataFrame([column if column.dtype == dtype else column.cast(dtype) for column, dtype in columns])
     if measurer.text:
         return values.drop("edits").hstack(edited(measurer.text, documents["text"], values["edits"]))
     return values
@@ -76,10 +77,11 @@ def edited(version: str, texts: pl.Series, edits: pl.Series) -> pl.DataFrame:
     """The columns that define a version of the text. All are null for a document that it leaves as it was."""
     from curation_assets.text.words import count_words
 
-    changed = edits.list.len().fill_null(0) > 0
+    changed, schema = edits.list.len().fill_null(0) > 0, edit_schema(version)
+    if not changed.any():
+        return pl.Schema(schema).to_frame().clear(len(texts))
     after = apply_edits(texts.filter(changed), edits.filter(changed))
     words = pl.Series(count_words(after) if len(after) else None)
     columns = [edits.filter(changed), text_hashes(after), after.str.len_bytes(), words]
-    schema = edit_schema(version)
     table = pl.DataFrame(dict(zip(schema, columns, strict=True))).cast(pl.Schema(schema))
     return table.select(pl.all().gather((changed.cum_sum().cast(pl.Int64) - 1).set(~changed, None)))

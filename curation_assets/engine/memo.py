@@ -29,12 +29,12 @@ def input_hashes(batch: Batch) -> pl.DataFrame:
     inputs = batch.read([batch.selection.stand_in(name) for name in batch.selection.columns])
     # Polars' own row hashes change from one release to the next, which would empty every memo.
     mixed = np.zeros(len(inputs), np.uint64)
-    for column in inputs.drop("key"):
+    for column in inputs.get_columns()[1:]:
         if column.dtype != pl.UInt64 or column.has_nulls():
             column = column.bin.encode("hex") if column.dtype == pl.Binary else column
             column = text_hashes(column.to_frame("v").to_struct().struct.json_encode())
         mixed = (mixed ^ mixed >> np.uint64(29)) * _MIXER + column.to_numpy()
-    return inputs.select("key", pl.Series(INPUTS, mixed))
+    return pl.DataFrame({"key": inputs.get_column("key"), INPUTS: mixed})
 
 
 def memoised(
@@ -54,7 +54,7 @@ def memoised(
     known = {label: table for part in batch.earlier for label, table in part.tables.items()}
     for label, table in known.items():
         if label.startswith(f"{name}:") and not missing.is_empty():
-            rows = store.read(table).join(missing, ["key", INPUTS], how="semi")
+            rows = store.read(table).join(missing, ["key", INPUTS], how="semi", maintain_order="left")
             if not rows.is_empty():
                 held = (
                     [f"{large_column}:{checksum}" for checksum in rows[large_column].unique()] if large_column else []
@@ -71,4 +71,4 @@ def memoised(
         segment = store.put(rows)
         segments[f"{name}:{segment.checksum}"] = segment
         found.append(rows)
-    return Recalled(pl.concat(found).sort("key"), segments, len(missing))
+    return Recalled(pl.concat(found).sort("key") if len(found) > 1 else found[0], segments, len(missing))

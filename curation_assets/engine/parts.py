@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import lz4.frame
@@ -75,14 +75,14 @@ class Parts(Mapping[str, Part]):
 
     @cached_property
     def _places(self) -> dict[str, int]:
-        names = self.table["names"].explode().drop_nulls()
+        names = chain.from_iterable(self.table.get_column("names").to_list())
         return {sys.intern(name): place for place, name in enumerate(names)}
 
     def row(self, name: str) -> Row:
         group, place = divmod(self._places[name], _GROUP)
         unpacked = self._unpacked
         if unpacked[0] != group:
-            unpacked = self._unpacked = group, _unpack(self.table["rows"][group])
+            unpacked = self._unpacked = group, _unpack(self.table.get_column("rows").item(group))
         return unpacked[1][place]
 
     def rows(self) -> Iterator[tuple[str, Row]]:

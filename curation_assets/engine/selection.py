@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
 
+import numpy as np
 import polars as pl
 
 from curation_assets.engine.artifact import Artifact, Manifest
@@ -139,35 +140,38 @@ class Batch:
         """`key` and the selection's columns (or just some of them), in order of key; with `keys`, only those rows."""
         columns = [name for name in (self.selection.columns if columns is None else columns) if name != "key"]
         texts = self.selection.texts
-        table = self.store.read(
-            self.results[self.selection.decider or self.selection.documents].tables["rows"], _VERDICT
-        )
-        table = (table.filter(pl.col("stage").is_null()) if self.selection.decider else table).select("key")
-        if keys is not None:
-            table = table.filter(pl.col("key").is_in(pl.Series(keys, dtype=pl.Int64).implode()))
+        table = {"key": self._keys(keys)}
 
         wanted: dict[str, list[str]] = {}
         for name in stored_columns(columns, texts, self.selection.providers):
             wanted.setdefault(self.selection.providers[name], []).append(name)
         for asset, names in wanted.items():
-            table = self._joined(table, self.results[asset], names)
+            table |= self._stored(table["key"], self.results[asset], names)
 
         if DOMAIN in columns and DOMAIN not in self.selection.providers:
-            table = table.with_columns(domains(table["url"], table["fields"]))
+            table[DOMAIN] = domains(table["url"], table["fields"])
         derived = {name: found for name in columns if (found := _derived(name, texts))}
         if depth := max((len(versions) for kind, versions in derived.values() if kind == "text"), default=0):
-            table = _beside(table, self.store.read(self.results[self.selection.documents].tables["text"]))
-            text = table["text"]
+            stored = self.store.read(self.results[self.selection.documents].tables["text"])
+            text = _rows_for(table["key"], stored)["text"]
             for version in texts[:depth]:
                 text = text if version == EXTRACTED else apply_edits(text, table[f"{version}_edits"])
-                table = table.with_columns(text.alias(f"{version}_text"))
-        latest = {
-            name: pl.col(f"{versions[-1]}_text")
-            if kind == "text"
-            else pl.coalesce(f"{v}_{kind}" for v in versions[::-1])
-            for name, (kind, versions) in derived.items()
-        }
-        return table.select("key", *(latest.get(name, pl.col(name)).alias(name) for name in columns))
+                table[f"{version}_text"] = text
+        for name, (kind, versions) in derived.items():
+            each = [table[f"{version}_{kind}"] for version in (versions[-1:] if kind == "text" else versions)]
+            table[name] = _latest(each)
+        return pl.DataFrame({name: table[name] for name in ["key", *columns]})
+
+    def _keys(self, among: Iterable[int] | None) -> pl.Series:
+        selection = self.selection
+        verdicts = self.store.read(self.results[selection.decider or selection.documents].tables["rows"], _VERDICT)
+        keys, stages = verdicts.get_columns()
+        if selection.decider and stages.null_count() < len(stages):
+            keys = keys.filter(stages.is_null())
+        if among is None:
+            return keys
+        named = pl.Series(among, dtype=pl.Int64)
+        return keys if keys.equals(named) else keys.filter(keys.is_in(named.implode()))
 
     def evaluate(self, expressions: Mapping[str, str]) -> pl.DataFrame:
         """`key` and a column for each SQL expression, by key. Select with `sql=` for the columns that they name."""
@@ -176,27 +180,38 @@ class Batch:
     def only(self, *columns: str) -> "Batch":
         return replace(self, selection=replace(self.selection, columns=columns))
 
-    def _joined(self, table: pl.DataFrame, part: Part, names: list[str]) -> pl.DataFrame:
-        table = _beside(table, self.store.read(part.tables["rows"], ["key", *names]))
+    def _stored(self, keys: pl.Series, part: Part, names: list[str]) -> dict[str, pl.Series]:
+        table = _rows_for(keys, self.store.read(part.tables["rows"], ["key", *names]))
         for name in names:
             # For a large column, `rows` has only the checksum of the segment that holds each value.
-            segments = [segment for label, segment in part.tables.items() if label.startswith(f"{name}:")]
-            if segments:
-                values = pl.concat(
-                    self.store.read(segment).join(table.filter(pl.col(name) == segment.checksum), "key", how="semi")
-                    for segment in segments
-                )
-                table = _beside(table.drop(name), values)
+            if segments := [segment for label, segment in part.tables.items() if label.startswith(f"{name}:")]:
+                held = (keys.filter(table[name] == segment.checksum).to_frame() for segment in segments)
+                values = (self.store.read(s).join(own, "key", "semi") for s, own in zip(segments, held, strict=True))
+                table |= _rows_for(keys, pl.concat(values))
         return table
 
 
 _VERDICT = ["key", "stage"]
 
 
-def _beside(table: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
-    if table["key"].equals(more["key"]):
-        return table.hstack(more.drop("key"))
-    return table.join(more, "key", how="left", maintain_order="left")
+def _rows_for(keys: pl.Series, table: pl.DataFrame) -> dict[str, pl.Series]:
+    """A table's other columns, with a row for each key, which is null where the table has none."""
+    if not keys.equals(own := table.get_column("key")):
+        # Nearly always the keys are some of the table's, and both are in order, which spares a join.
+        places = np.searchsorted(own.to_numpy(), keys.to_numpy())
+        if len(own) and np.array_equal(own.to_numpy()[np.minimum(places, len(own) - 1)], keys.to_numpy()):
+            table = table[places]
+        else:
+            table = keys.to_frame().join(table, "key", how="left", maintain_order="left")
+    return {column.name: column for column in table.get_columns() if column.name != "key"}
+
+
+def _latest(versions: list[pl.Series]) -> pl.Series:
+    """Each document's value in the last version that changed it."""
+    latest = versions[0]
+    for values in versions[1:]:
+        latest = latest if values.null_count() == len(values) else values.zip_with(values.is_not_null(), latest)
+    return latest
 
 
 def _derived(column: str, texts: tuple[str, ...]) -> tuple[str, tuple[str, ...]] | None:

@@ -28,6 +28,8 @@ def apply_edits(texts: pl.Series, edits: pl.Series) -> pl.Series:
     """The next version of each text."""
     import pyarrow as pa
 
+    if edits.null_count() == len(edits):
+        return texts
     counts = edits.list.len().fill_null(0).to_numpy().astype(np.int64)
     if not counts.any():
         return texts
