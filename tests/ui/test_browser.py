@@ -4,6 +4,7 @@ CURATE_SCREENSHOTS names a folder for pictures of the pages.
 """
 
 import os
+import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -68,7 +69,7 @@ def test_operating_the_sample(bench, monkeypatch):
         picture(page, "edited")
         page.get_by_role("button", name="Materialize all").locator("xpath=following::button[1]").click()
         page.get_by_text("Materialize unsynced").click()
-        page.get_by_role("dialog").get_by_role("button", name="Materialize").click()
+        page.get_by_role("button", name=re.compile(r"Materialize [1-9]\d* assets")).click()
         until(lambda: len(server.runs()) == 2)
         page.goto("about:blank")
         assert server.end_of(server.runs()[0]["id"]) == "SUCCESS"
