@@ -31,6 +31,14 @@ def erase_excerpts(
             for record in _all(fetch, key)
             for name in _quoted(record)
         }
+        # Each asset keeps a copy of its last materialisation, even when that run has been deleted.
+        latest = (asset.asset_entry for asset in instance.get_asset_records())
+        quotes |= {
+            (entry.asset_key, record.run_id, name)
+            for entry in latest
+            if (record := entry.last_materialization_record)
+            for name in _quoted(record)
+        }
         names.update(pick(sorted({name for _, _, name in quotes})))
         found = [(key, run_id) for key, run_id, name in quotes if name in names]
         instance.wipe_assets(list({key for key, _ in found}))
