@@ -24,6 +24,11 @@ WORKER_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "TOKENIZERS_PARALLELISM": "false",
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # A loaded model is no leak.
+    # Allocators keep freed memory a while, since getting it anew from the system for each array is slow.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+    "MIMALLOC_PURGE_DELAY": "5000",
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000",
 }
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from curation_assets.stages.extract.blocks import segments as s
 from curation_assets.stages.extract.blocks.features import measure
 from curation_assets.stages.extract.blocks.hints import BIT
-from curation_assets.stages.extract.blocks.outline import Outline
+from curation_assets.stages.extract.blocks.outline import PageOutline
 from curation_assets.stages.extract.blocks.scales import Values
 from curation_assets.stages.extract.blocks.wording import Wording
 from training.examples import Example
@@ -30,7 +30,7 @@ def _surviving_blocks(example: Example, random: np.random.Generator) -> Values:
     return np.asarray(kept) if kept @ example.labels else np.ones_like(kept)
 
 
-def _only(page: Outline, kept: Values) -> Outline:
+def _only(page: PageOutline, kept: Values) -> PageOutline:
     tree = page.tree.copy()
     tree[[s.FIRST, s.LAST]] = np.append(0, np.cumsum(kept))[tree[[s.FIRST, s.LAST]]]
     counts, words, first_word = page.wording
@@ -39,7 +39,7 @@ def _only(page: Outline, kept: Values) -> Outline:
     return page._replace(blocks=page.blocks.compress(kept, axis=1), tree=tree, wording=wording)
 
 
-def _with_other_clues(page: Outline, random: np.random.Generator) -> Outline:
+def _with_other_clues(page: PageOutline, random: np.random.Generator) -> PageOutline:
     """As if the page had meaningless class names, or a misleading one, another language, or no address."""
     elements, wording = page.elements, page.wording
     loss = random.choice([0, 0.3, 0.6, 1], p=[0.3, 0.35, 0.2, 0.15])

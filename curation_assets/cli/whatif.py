@@ -9,7 +9,7 @@ from curation_assets.cli.options import json_option, recipe_option
 from curation_assets.cli.output import cell, echo, print_json, print_table
 
 if TYPE_CHECKING:
-    from curation_assets.lineage.whatif import Effect, Outcome
+    from curation_assets.lineage.whatif import Impact, Outcome
 
 
 @click.command("whatif")
@@ -54,7 +54,7 @@ def _row(outcome: "Outcome") -> list[object]:
     return [outcome.source, edit, *counts]
 
 
-def _print_effect(effect: "Effect") -> None:
+def _print_effect(effect: "Impact") -> None:
     for label, counts in ("domains", effect.domains), ("languages", effect.languages):
         if counts:
             echo(f"  {label}: {', '.join(f'{cell(name)} {count:,}' for name, count in counts.items())}")

@@ -5,14 +5,14 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib import metadata
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from curation_assets.engine.artifact import Output
-from curation_assets.engine.selection import Selection
+from curation_assets.engine.selection import DOMAIN, Selection
 from curation_assets.recipe.plugins import versions_behind
 from curation_assets.resources.errors import RecipeError
 from curation_assets.resources.hashing import digest
@@ -73,6 +73,8 @@ class Asset:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "description", self.description or inspect.getdoc(self.build) or "")
+        if isinstance(self.build, partial) or isinstance(self.measures, partial):
+            raise RecipeError(f"{self.key}: what a partial binds is in no address: pass it in the arguments")
         modules = [getattr(function, "__module__", "") for function in (self.build, self.measures)]
         object.__setattr__(self, "plugins", versions_behind(modules))
 
@@ -101,8 +103,9 @@ class Asset:
 
     @cached_property
     def library_versions(self) -> dict[str, str]:
-        has_sql = any(isinstance(value, Selection) and value.has_sql for value in self.references)
-        names = [*self.libraries, "duckdb"] if has_sql else self.libraries
+        selections = [value for value in self.references if isinstance(value, Selection)]
+        names = [*self.libraries, *["duckdb"] * any(each.has_sql for each in selections)]
+        names += ["tldextract"] * any(DOMAIN in each.columns for each in selections)  # It holds the suffix list.
         return {name: library_version(name) for name in names} | text_versions() | dict(self.plugins)
 
     @cached_property

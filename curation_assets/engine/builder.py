@@ -20,8 +20,9 @@ from curation_assets.engine.maintenance import repair, verify
 from curation_assets.engine.parts import DIGEST, KEPT, SECONDS, Parts
 from curation_assets.engine.planner import Planner
 from curation_assets.engine.selection import Selection
+from curation_assets.engine.versions import CURRENT, Versions
 from curation_assets.resources import locations
-from curation_assets.resources.errors import DamagedError
+from curation_assets.resources.errors import CurateError, DamagedError
 from curation_assets.resources.files import unchanged_inputs
 from curation_assets.resources.hashing import digest
 from curation_assets.resources.workers import CancelledRunError, Workers
@@ -191,12 +192,24 @@ class Builder:
             seconds=seconds,
             core_seconds=sum(summary[3] for summary in summaries) or seconds * max(1, self.workers.count),
         )
+        if force and (old := Artifact.find(store, address)) and old.digest != manifest.digest:
+            self._require_untagged(node, address)
         arguments = plain(asset.arguments, node.snapshot) if asset.varies_by_snapshot else None
         artifact = Artifact.save(store, manifest, parts if summaries else None, arguments)
         planner.note_built(node, artifact)
         locations.delete_folder(job.shared)
         computed = job.worked if job.worked is not None else job.processed != 0
         return Built(artifact, computed or bool(job.processed), job.processed or 0)
+
+    def _require_untagged(self, node: Node, address: str) -> None:
+        """A version names its assets by address, so another result at that address would change it."""
+        versions = Versions(self.planner.store, self.planner.graph.recipe_file.name)
+        for tag, name in versions.tags().items():
+            if tag.partition(":")[0] != CURRENT and address in versions.get(name).addresses.values():
+                raise CurateError(
+                    f"{node} came out differently, and would change the version tagged '{tag}': edit its code or "
+                    "settings, so that both results can be kept, or delete the tag"
+                )
 
     def _ship_inputs(self) -> None:
         with self._shipping:

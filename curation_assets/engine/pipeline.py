@@ -50,7 +50,7 @@ class Pipeline:
 
     @property
     def versions(self) -> Versions:
-        return Versions(self.store, self.recipe_file.name)
+        return Versions(self.store, self.recipe_file.name, self.recipe_file.settings_digest)
 
     def planner(self, snapshots: Names = ()) -> Planner:
         """`snapshots` are those that the run is limited to."""

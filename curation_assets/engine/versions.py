@@ -1,5 +1,6 @@
 """Corpus versions: what each finished run built, and all that is needed to read or rebuild it."""
 
+from pathlib import Path
 import os
 import re
 from collections.abc import Container
@@ -108,6 +109,8 @@ class Versions:
     store: Store
     recipe: str = ""
     """The recipe that `current` and `latest` are of: see `RecipeFile.name`."""
+    settings: str | None = None
+    """Its `settings_digest`."""
 
     def record(self, planner: Planner, failure: str | None = None) -> Version | None:
         """Record the corpus if every asset is up to date. It becomes `current` unless `--set` made it.
@@ -160,7 +163,13 @@ class Versions:
 
     def state(self) -> RecipeState:
         record = self.store.vault.get(f"recipes/{digest(self.recipe)}")
-        return RecipeState(**record) if record else RecipeState(self.recipe)
+        if record:
+            return RecipeState(**record)
+        # A clone in a folder of another name is the same recipe, if it has the same file name and settings.
+        for other in self.states() if self.store.is_remote and self.settings else ():
+            if (Path(other.recipe).name, other.settings) == (Path(self.recipe).name, self.settings):
+                return replace(other, recipe=self.recipe)
+        return RecipeState(self.recipe)
 
     def put_state(self, state: RecipeState) -> None:
         self.store.vault.put(f"recipes/{digest(state.recipe)}", state)

@@ -28,7 +28,7 @@ _ROWS_AT_ONCE = 2_000_000
 
 
 @dataclass
-class Effect:
+class Impact:
     documents: int = 0
     tokens: int | None = None
     domains: dict[str, int] = field(default_factory=dict)
@@ -44,8 +44,8 @@ class Outcome(Displayed):
     source: str
     changes: list[str]
     kept_now: int
-    gained: Effect
-    lost: Effect
+    gained: Impact
+    lost: Impact
     only_this_rule: int
     """The documents that fail the edited rules and no other for which they were measured."""
     unknown: list[str]
@@ -62,7 +62,7 @@ class Outcome(Displayed):
 def whatif(viewer: Viewer, variants: Sequence[Graph], sample_size: int = 3) -> list[Outcome]:
     version = viewer.version
     outcomes, remeasured = [], [_remeasured(version, graph) for graph in variants]
-    wanted: list[tuple[Effect, list[Place]]] = []
+    wanted: list[tuple[Impact, list[Place]]] = []
     for source, stored in version.layouts.items():
         old = _without_takedowns(stored)
         edited = [
@@ -216,17 +216,17 @@ def _grouped(moved: pl.DataFrame, known: Sequence[str]) -> pl.DataFrame:
     )
 
 
-def _effect(groups: pl.DataFrame, tokens_per_byte: float | None) -> Effect:
+def _effect(groups: pl.DataFrame, tokens_per_byte: float | None) -> Impact:
     def top(column: str) -> dict[str, int]:
         counts = groups.drop_nulls(column).group_by(column).agg(pl.col("documents").sum())
         return dict(counts.sort("documents", column, descending=[True, False]).head(TOP).iter_rows())
 
     documents, tokens, untokenised = groups.select("documents", "tokens", "untokenised").sum().row(0)
     tokens = None if tokens_per_byte is None else round(tokens + untokenised * tokens_per_byte)
-    return Effect(documents, tokens, top("domain"), top("language"))
+    return Impact(documents, tokens, top("domain"), top("language"))
 
 
-def _unknown(old: Layout, new: Layout, remeasured: Sequence[str], gained: Effect, lost: Effect) -> Iterator[str]:
+def _unknown(old: Layout, new: Layout, remeasured: Sequence[str], gained: Impact, lost: Impact) -> Iterator[str]:
     same = [old.deciders.get(key) == rules for key, rules in new.deciders.items()]
     after = list(new.deciders.values())[same.index(False) + 1 :] if False in same else []
     later = list(dict.fromkeys(rule.stage for rules in after for rule in rules))

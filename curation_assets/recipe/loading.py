@@ -89,9 +89,9 @@ class RecipeFile:
 
     @cached_property
     def name(self) -> str:
-        """Tells the recipes of one store apart, wherever the project is moved or cloned to."""
+        """Tells the recipes of one store apart, wherever the project is moved to."""
         if not isinstance(self.store, Path):
-            return self.path.name
+            return f"{self.path.parent.name}/{self.path.name}"
         folder, store = self.path.parent.resolve(), self.store.resolve()
         return os.path.relpath(folder / self.path.name, store.parent)
 

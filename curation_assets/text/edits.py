@@ -58,8 +58,18 @@ def apply_edits(texts: pl.Series, edits: pl.Series) -> pl.Series:
 
 def edits_between(texts: pl.Series, changed: Sequence[str]) -> pl.Series:
     """The `edits` that turn each text into its changed form, each no wider than the lines that differ."""
-    found = [[] if old == new else list(edits_of(old, new)) for old, new in zip(texts.to_list(), changed, strict=True)]
-    return pl.Series("edits", found, EDITS)
+    return collect_edits(() if old == new else edits_of(old, new) for old, new in zip(texts, changed, strict=True))
+
+
+def collect_edits(documents: Iterable[Iterable[dict[str, Any]]]) -> pl.Series:
+    """The column `edits`, from each document's. Polars is slow to build it from nested lists, even empty ones."""
+    edits: list[dict[str, Any]] = []
+    bounds = [0]
+    for own in documents:
+        edits += own
+        bounds.append(len(edits))
+    flat = pl.DataFrame({name: [edit[name] for edit in edits] for name, _ in EDIT}, dict(EDIT))
+    return lists(flat.to_struct("edits"), np.array(bounds)).alias("edits")
 
 
 def edits_of(before: str, after: str) -> Iterator[dict[str, Any]]:

@@ -103,3 +103,15 @@ def test_a_run_that_fails_after_its_last_asset_leaves_no_mark_on_the_next(bench)
         bench.source(DOCUMENTS).project().run(workers=0, execute=execute)
     assert bench.run().version.failure is None
     assert bench.cli("export", bench.path / "out").exit_code == 0
+
+
+def test_forcing_never_changes_a_tagged_version(bench, monkeypatch):
+    bench.write("mine.py", "import os\ndef score(text): return float(os.environ['SCORE'])")
+    monkeypatch.setenv("SCORE", "1")
+    bench.source(DOCUMENTS, signals={"score": "mine.py:score"}).run()
+    bench.project().tag("release")
+    bench.run("web/score_signal", force=True)
+    monkeypatch.setenv("SCORE", "2")
+    with pytest.raises(CurateError, match="tagged 'release'"):
+        bench.run("web/score_signal", force=True)
+    assert bench.project().sql("SELECT max(score) FROM signals", "release").item() == 1

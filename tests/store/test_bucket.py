@@ -93,3 +93,11 @@ def test_a_url_that_cannot_be_a_store_is_refused(bench, store):
     assert result.exit_code == 2
     assert ": store: " in result.stderr
     assert sorted(path.name for path in bench.path.iterdir()) == ["recipe.yaml", "web.jsonl"]
+
+
+def test_two_projects_with_a_recipe_yaml_each_keep_their_own_corpus(make_bench, bucket):
+    benches = {text: make_bench().source([text], {"store": f"{bucket.url}/store"}) for text in ("one", "two")}
+    for bench in benches.values():
+        bench.run()
+    bench.project().gc(True)
+    assert [bench.corpus() for bench in benches.values()] == [["one"], ["two"]]

@@ -10,7 +10,7 @@ from curation_assets.engine.flow import Flow
 from curation_assets.resources.errors import CurateError
 from curation_assets.stages.custom.functions import UserFunction, user_function
 from curation_assets.stages.custom.settings import Transform
-from curation_assets.text.edits import EDITS, edits_between
+from curation_assets.text.edits import collect_edits, edits_between
 
 
 def declare_transform(flow: Flow, name: str, transform: Transform) -> None:
@@ -59,4 +59,4 @@ def replacements(documents: pl.DataFrame, pattern: str, replacement: str) -> pl.
             if (new := match.expand(replacement) if "\\" in replacement else replacement) != match[0]:
                 edits.append({"start": start, "end": offset, "replacement": new})
         column.append(edits)
-    return pl.Series("edits", column, EDITS).to_frame()
+    return collect_edits(column).to_frame()

@@ -18,7 +18,7 @@ from curation_assets.stages.decontaminate.keywords import keyword_tables
 from curation_assets.stages.decontaminate.leaks import labelled, part_of_matches
 from curation_assets.stages.decontaminate.runs import FOLDING
 from curation_assets.stages.decontaminate.scanning import for_each_benchmark
-from curation_assets.stages.decontaminate.screen import Screen
+from curation_assets.stages.decontaminate.screen import KeywordScreen
 from curation_assets.stages.decontaminate.settings import LOWEST_SIMILARITY
 from curation_assets.text.unicode import text_versions
 from curation_assets.text.words import Words, split_words
@@ -69,9 +69,9 @@ def _part(keywords: Mapping[str, Artifact], indexes: Mapping[str, Artifact], mod
 
 
 @lru_cache(maxsize=256)
-def _loaded(keywords: Artifact) -> tuple[Screen, pl.DataFrame]:
+def _loaded(keywords: Artifact) -> tuple[KeywordScreen, pl.DataFrame]:
     questions = keywords.table("questions")
-    return Screen.of(keywords.table("vocabulary"), questions), questions.select("item", "text")
+    return KeywordScreen.of(keywords.table("vocabulary"), questions), questions.select("item", "text")
 
 
 @lru_cache(maxsize=20_000)

@@ -31,7 +31,7 @@ _EVEN_WEIGHT = 6.0
 _MIN_LIKENESS = 0.325
 
 
-class Screen(NamedTuple):
+class KeywordScreen(NamedTuple):
     """One benchmark's `keyword_tables` as arrays. A word is a row of the vocabulary, or the one after if unknown."""
 
     hashes: Hashes
@@ -53,7 +53,7 @@ class Screen(NamedTuple):
     """For each word, the places in `keywords` that it fills."""
 
     @classmethod
-    def of(cls, vocabulary: pl.DataFrame, questions: pl.DataFrame) -> "Screen":
+    def of(cls, vocabulary: pl.DataFrame, questions: pl.DataFrame) -> "KeywordScreen":
         hashes = vocabulary["word"].to_numpy(writable=True)
         bits = len(hashes).bit_length() + 1
         buckets = np.searchsorted(hashes >> np.uint64(64 - bits), np.arange(2**bits + 1, dtype=np.uint64))
@@ -99,7 +99,7 @@ def _look_up(vocabulary: Hashes, buckets: Offsets, shift: np.uint64, hashes: Has
 
 @kernel
 def _scan(
-    screen: Screen, data: Bytes, offsets: Offsets, words: Ints, word_offsets: Offsets, starts: Spans, ends: Spans
+    screen: KeywordScreen, data: Bytes, offsets: Offsets, words: Ints, word_offsets: Offsets, starts: Spans, ends: Spans
 ) -> list[float]:
     """Nine numbers for each candidate, in the order of the columns of `candidates`."""
     keywords, needed, windows = screen.keywords, screen.needed, screen.windows
@@ -155,7 +155,7 @@ def _sentences(text: Bytes, starts: Spans, ends: Spans, first: int, last: int, l
 
 @kernel
 def _best_run(
-    screen: Screen, question: int, words: Ints, breaks: list[int], marks: NDArray[np.int64]
+    screen: KeywordScreen, question: int, words: Ints, breaks: list[int], marks: NDArray[np.int64]
 ) -> tuple[float, int, int]:
     """The highest likeness of any run of sentences, and the breaks at its ends.
 

@@ -12,7 +12,7 @@ from curation_assets.stages.extract.blocks import wording as w
 from curation_assets.stages.extract.blocks.elements import Numbers
 from curation_assets.stages.extract.blocks.landmarks import put_best_container_features, put_summary_features
 from curation_assets.stages.extract.blocks.lexicon import Lexicon, put_markup_features, put_word_features
-from curation_assets.stages.extract.blocks.outline import Outline
+from curation_assets.stages.extract.blocks.outline import PageOutline
 from curation_assets.stages.extract.blocks.scales import Values, magnitude, put, share, signed_magnitude
 from curation_assets.stages.extract.blocks.surroundings import COPIES, SECTION, Surroundings, sums, surroundings
 from curation_assets.text.buffers import Bytes
@@ -28,7 +28,7 @@ _BLOCKS, _SIZE, _LINKED, _PROSE, _SENTENCES, _PICTURES, _WORDS, _NAMES = range(8
 class Measures(NamedTuple):
     """What the features are made from. The page must have some text."""
 
-    page: Outline
+    page: PageOutline
     around: Surroundings
     values: Values
     """By (block, measure)."""
@@ -42,7 +42,7 @@ class Measures(NamedTuple):
         return self.values[:, _PROSE]
 
 
-def measure(page: Outline) -> Measures:
+def measure(page: PageOutline) -> Measures:
     values = np.zeros((page.blocks.shape[1], _NAMES + 1))
     _measure(page.blocks, page.wording.counts, values)
     return Measures(page, surroundings(page), values)

@@ -4,7 +4,7 @@ import numpy as np
 
 from curation_assets.stages.extract.blocks.elements import Numbers
 from curation_assets.stages.extract.blocks.hints import BIT
-from curation_assets.stages.extract.blocks.outline import Outline
+from curation_assets.stages.extract.blocks.outline import PageOutline
 from curation_assets.stages.extract.blocks.scales import Values, put, share, signed_magnitude
 from curation_assets.stages.extract.blocks.segments import DEPTH, FIRST, HOLDER, LAST, WIDER, WITHIN
 from curation_assets.stages.extract.blocks.wording import WORD_BUCKETS
@@ -32,7 +32,7 @@ def put_best_container_features(
     return row + 2
 
 
-def put_summary_features(page: Outline, sizes: Values, prose: Values, features: Bytes, row: int) -> int:
+def put_summary_features(page: PageOutline, sizes: Values, prose: Values, features: Bytes, row: int) -> int:
     """How much each block resembles the title and the description, and how far it is from the blocks that do most."""
     holder, known = page.blocks[HOLDER], np.zeros(WORD_BUCKETS // 4, np.uint8)
     row, title, described = _put_likeness(*page.summary[1:], *page.wording[1:], page.tree, holder, known, features, row)

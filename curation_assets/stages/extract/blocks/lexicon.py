@@ -7,7 +7,7 @@ import numpy as np
 from curation_assets.stages.extract.blocks import segments as s
 from curation_assets.stages.extract.blocks.elements import Numbers
 from curation_assets.stages.extract.blocks.hints import BIT, HINTS
-from curation_assets.stages.extract.blocks.outline import Outline
+from curation_assets.stages.extract.blocks.outline import PageOutline
 from curation_assets.stages.extract.blocks.scales import Values, put, share
 from curation_assets.text.buffers import Bytes
 from curation_assets.text.jit import leaf
@@ -50,7 +50,7 @@ def put_word_features(
 
 
 def put_markup_features(
-    page: Outline, prose: Values, size: Values, lexicon: Lexicon, sums: Values, features: Bytes, row: int
+    page: PageOutline, prose: Values, size: Values, lexicon: Lexicon, sums: Values, features: Bytes, row: int
 ) -> int:
     """Also leaves the summed score of each block's ancestors in `sums`."""
     parent, hints, _, first_name, names, *_ = page.elements

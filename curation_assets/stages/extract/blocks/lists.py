@@ -9,7 +9,7 @@ import numpy as np
 from curation_assets.stages.extract.blocks import segments as s
 from curation_assets.stages.extract.blocks.elements import Numbers
 from curation_assets.stages.extract.blocks.hints import BIT, code
-from curation_assets.stages.extract.blocks.outline import Outline
+from curation_assets.stages.extract.blocks.outline import PageOutline
 
 _ITEM, _ORDERED = BIT["item"], code("<ol")
 _MAX_INDENT = 8
@@ -21,7 +21,7 @@ _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50
 _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 
 
-def item_marks(page: Outline, kept: Numbers) -> dict[int, str]:
+def item_marks(page: PageOutline, kept: Numbers) -> dict[int, str]:
     """The indentation and mark before each kept block that opens a list item."""
     items = (page.elements.hints & _ITEM).nonzero()[0]
     (first, last), lists = page.tree[s.FIRST : s.LAST + 1, items], page.elements.parent[items]
@@ -38,7 +38,7 @@ def item_marks(page: Outline, kept: Numbers) -> dict[int, str]:
     }
 
 
-def _labels(page: Outline, ordered: int, items: list[int]) -> dict[int, str]:
+def _labels(page: PageOutline, ordered: int, items: list[int]) -> dict[int, str]:
     step = -1 if b' reversed="' in page.start_tag(ordered) else 1
     start = page.number(ordered, "start")
     number = start if start is not None else len(items) if step < 0 else 1

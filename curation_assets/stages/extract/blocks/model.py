@@ -9,7 +9,7 @@ import numpy as np
 from curation_assets.models.trees import Forest
 from curation_assets.stages.extract.blocks.features import Measures, describe, measure
 from curation_assets.stages.extract.blocks.lexicon import Lexicon
-from curation_assets.stages.extract.blocks.outline import Outline
+from curation_assets.stages.extract.blocks.outline import PageOutline
 from curation_assets.stages.extract.blocks.render import render
 from curation_assets.stages.extract.blocks.scales import Values
 from curation_assets.stages.extract.blocks.surroundings import LOOK_ALIKES
@@ -21,7 +21,7 @@ class Model(NamedTuple):
     lexicon: Lexicon
     forest: Forest
 
-    def main_text(self, page: Outline) -> str:
+    def main_text(self, page: PageOutline) -> str:
         if not len(page.text):
             return ""
         measures = measure(page)

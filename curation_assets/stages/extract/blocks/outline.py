@@ -24,7 +24,7 @@ _GENRES = (
 _NUMBER = re.compile(r" *[-+]?[0-9]{1,9}")
 
 
-class Outline(NamedTuple):
+class PageOutline(NamedTuple):
     text: Bytes
     blocks: Numbers
     tree: Numbers
@@ -51,7 +51,7 @@ class Outline(NamedTuple):
         return int(found[0]) if (found := _NUMBER.match(self.attribute(element, name))) else None
 
 
-def outline(document: "Document", url: str | None, page_types: Sequence[str] = ()) -> Outline:
+def outline(document: "Document", url: str | None, page_types: Sequence[str] = ()) -> PageOutline:
     """This changes the document, which is of no use afterwards."""
     title = document.select_one("title")
     meta = document.select_one('meta:is([name="description" i], [property="og:description"])')
@@ -66,7 +66,7 @@ def outline(document: "Document", url: str | None, page_types: Sequence[str] = (
     elements = read_elements(xml)
     text, blocks, tree = segment(xml, elements)
     summary_text = np.frombuffer(bytearray().join(summary), np.uint8)
-    return Outline(
+    return PageOutline(
         text,
         blocks,
         tree,

@@ -13,7 +13,7 @@ from curation_assets.stages.extract.blocks.elements import Numbers
 from curation_assets.stages.extract.blocks.features import Measures
 from curation_assets.stages.extract.blocks.hints import BIT, code
 from curation_assets.stages.extract.blocks.lists import item_marks
-from curation_assets.stages.extract.blocks.outline import Outline
+from curation_assets.stages.extract.blocks.outline import PageOutline
 from curation_assets.stages.extract.blocks.scales import Values
 from curation_assets.stages.extract.blocks.tables import Tables, find_tables, row_lines
 
@@ -31,7 +31,7 @@ def render(measures: Measures, chances: Values) -> str:
     return unicodedata.normalize("NFC", _write(measures.page, choose(measures, chances, tables), tables))
 
 
-def _write(page: Outline, kept: Numbers, tables: Tables | None) -> str:
+def _write(page: PageOutline, kept: Numbers, tables: Tables | None) -> str:
     text = page.text.tobytes()
     starts, ends, holders = page.blocks[s.START : s.HOLDER + 1, kept]
     hints = page.tree[s.WITHIN][holders]
@@ -72,13 +72,13 @@ def _write(page: Outline, kept: Numbers, tables: Tables | None) -> str:
     return "".join(pieces[1:])
 
 
-def _level(page: Outline, element: int) -> int:
+def _level(page: PageOutline, element: int) -> int:
     while (level := _LEVELS.get(page.elements.names[page.elements.first_name[element]])) is None:
         element = page.elements.parent[element]
     return level
 
 
-def _language(page: Outline, element: int) -> str:
+def _language(page: PageOutline, element: int) -> str:
     while page.tree[s.WITHIN, page.elements.parent[element]] & _PRE:
         element = page.elements.parent[element]
     return page.attribute(element, "lang") if page.start_tag(element).startswith(b"<pre ") else ""

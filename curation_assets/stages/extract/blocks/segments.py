@@ -14,29 +14,29 @@ _BOLD, _ITALIC, _PICTURE, _CONTROL = (BIT[hint] for hint in ("bold", "italic", "
 _JUMP = BIT["jump"]
 _SPACE, _NEWLINE, _AMPERSAND, _SEMICOLON, _A, _L = b" \n&;al"
 
-# The rows of `Segments.blocks`. The holder is the innermost element around all of a block's text, and the opener the
+# The rows of `PageSegments.blocks`. The holder is the innermost element around all of a block's text, and the opener the
 # one around its start. From linked to code they count bytes. The last four count tags since the block before.
 START, END, HOLDER, OPENER, LINKED, JUMPING, BOLD, ITALIC, CODE, TAGS, LINKS, PICTURES, CONTROLS = range(13)
 
-# The rows of `Segments.tree`. An element holds the blocks from first to before last. Its wider element is the nearest
+# The rows of `PageSegments.tree`. An element holds the blocks from first to before last. Its wider element is the nearest
 # ancestor that holds more. `WITHIN` has its hints and its ancestors'; the paths hash their tags, or their styles.
 FIRST, LAST, WIDER, DEPTH, WITHIN, TAG_PATH, STYLE_PATH = range(7)
 
 
-class Segments(NamedTuple):
+class PageSegments(NamedTuple):
     text: Bytes
     blocks: Numbers
     tree: Numbers
 
 
-def segment(xml: Bytes, elements: Elements) -> Segments:
+def segment(xml: Bytes, elements: Elements) -> PageSegments:
     text = np.empty(len(xml), np.uint8)
     blocks = np.zeros((len(elements.tags) + 1, CONTROLS + 1), np.int64)
     tree = np.zeros((STYLE_PATH + 1, len(elements.parent)), np.int64)
     tree[TAG_PATH], tree[STYLE_PATH], tree[WITHIN] = elements.names[elements.first_name], elements.style, elements.hints
     _descend(elements.parent, tree)
     count = _cut(xml, elements.tags, elements.parent, elements.hints, text, blocks, tree)
-    return Segments(text[: blocks[count, START]], blocks[:count].T.copy(), tree)
+    return PageSegments(text[: blocks[count, START]], blocks[:count].T.copy(), tree)
 
 
 @leaf

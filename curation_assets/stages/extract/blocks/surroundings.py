@@ -7,7 +7,7 @@ import numpy as np
 from curation_assets.stages.extract.blocks import segments as s
 from curation_assets.stages.extract.blocks.elements import Numbers
 from curation_assets.stages.extract.blocks.hints import BIT
-from curation_assets.stages.extract.blocks.outline import Outline
+from curation_assets.stages.extract.blocks.outline import PageOutline
 from curation_assets.stages.extract.blocks.scales import Values
 from curation_assets.stages.extract.blocks.wording import DIGEST
 from curation_assets.text.jit import leaf
@@ -28,7 +28,7 @@ class Surroundings(NamedTuple):
     ends: Numbers
 
 
-def surroundings(page: Outline) -> Surroundings:
+def surroundings(page: PageOutline) -> Surroundings:
     holder, elements = page.blocks[s.HOLDER], page.elements
     starts, ends = np.zeros((2, SETS, len(holder)), np.int64)
     _find_spans(holder, page.tree, _WINDOWS, starts, ends)

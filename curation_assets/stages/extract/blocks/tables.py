@@ -11,7 +11,7 @@ import numpy as np
 from curation_assets.stages.extract.blocks import segments as s
 from curation_assets.stages.extract.blocks.elements import Numbers
 from curation_assets.stages.extract.blocks.hints import BIT, code
-from curation_assets.stages.extract.blocks.outline import Outline
+from curation_assets.stages.extract.blocks.outline import PageOutline
 from curation_assets.stages.extract.blocks.scales import Values
 
 _CELL, _PRE, _TH = BIT["cell"], BIT["pre"], code("<th")
@@ -33,7 +33,7 @@ class Tables(NamedTuple):
     """For each block in such a row, what stays or goes as a whole: a table of data, or else the row."""
 
 
-def find_tables(page: Outline) -> Tables | None:
+def find_tables(page: PageOutline) -> Tables | None:
     """A table holds data when it has several rows and columns, and most of its cells hold a single block."""
     parent, tree = page.elements.parent, page.tree
     cells = (page.elements.hints & _CELL).nonzero()[0]
@@ -68,7 +68,9 @@ def find_tables(page: Outline) -> Tables | None:
     return Tables(np.array([tables, rows, cells, in_line]).T, *places)
 
 
-def row_lines(page: Outline, tables: Tables, wanted: Numbers, cell_text: Callable[[int, int], str]) -> dict[int, str]:
+def row_lines(
+    page: PageOutline, tables: Tables, wanted: Numbers, cell_text: Callable[[int, int], str]
+) -> dict[int, str]:
     """The line of each row of the wanted tables. `cell_text` writes the blocks from one to before another."""
     cells = tables.cells[np.isin(tables.cells[:, 0], wanted)]
     cells = cells[cells[:, 0].argsort(kind="stable")]
@@ -93,7 +95,7 @@ class _Cell(NamedTuple):
     rows: int
 
 
-def _spans(page: Outline, cell: int, row: int) -> tuple[int, int, int]:
+def _spans(page: PageOutline, cell: int, row: int) -> tuple[int, int, int]:
     group = page.elements.parent[row]
     if b'span="' not in page.start_tag(cell):
         return group, 1, 1
