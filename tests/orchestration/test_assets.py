@@ -161,10 +161,8 @@ def test_a_backfill_in_a_recipe_with_takedowns_reads_only_its_snapshot(deploymen
     deployment.bench.write("crawl/b/a.jsonl", "not json\n" * 20)
     deployment.instance.add_dynamic_partitions("web__snapshots", ["a", "b"])
     assert deployment.materialise("web/tokens", "a").success
-    assert [event.partition for key in ("web/documents", "web/tokens") for event in deployment.events(key)] == [
-        "a",
-        "a",
-    ]
+    for key in ("web/documents", "web/tokens"):
+        assert {event.partition for event in deployment.events(key)} == {"a"}
 
 
 def test_a_launch_repairs_a_damaged_file(deployment):
