@@ -59,8 +59,8 @@ class Decider:
     description: str
 
 
-IDENTIFIED = Decider("identified", "Verdicts by URL and language, ahead of a dedup that comes before the rules.")
-FILTERED = Decider("filtered", "Verdicts by URL, language, quality rules and `drop_if`.")
+IDENTIFIED = Decider("identified", "Verdicts by URL and language, which spare the costlier steps the rest.")
+FILTERED = Decider("filtered", "Verdicts by rules and `drop_if`, and by URL and language if not given before.")
 DEDUPLICATED = Decider("deduplicated", "Verdicts on duplicates: one document of each cluster survives.")
 TRIMMED = Decider("trimmed", "Verdicts on documents left too short once repeated lines and passages are cut.")
 SELECTED = Decider("selected", "Verdicts by the scores of quality and toxicity models.")
@@ -95,14 +95,21 @@ def order(source: Settings) -> list[Stage | Decider]:
     ]
     dedup: list[Stage | Decider] = [Stage.DEDUP, DEDUPLICATED]
     before_rules = getattr(getattr(source, "dedup", None), "before_rules", False)
+    identified = [IDENTIFIED] if before_rules or _chooses_languages_before_rules(source) else []
     return [
         *(Stage.READ, Stage.REPAIR, Stage.AFTER_EXTRACT),
-        *(Stage.LICENCES, Stage.OPT_OUT, Stage.URLS, Stage.RAW_LINES, Stage.LANGUAGE),
-        *([IDENTIFIED, *dedup, *rules] if before_rules else [*rules, *dedup]),
+        *(Stage.LICENCES, Stage.OPT_OUT, Stage.URLS, Stage.RAW_LINES, Stage.LANGUAGE, *identified),
+        *([*dedup, *rules] if before_rules else [*rules, *dedup]),
         *(Stage.SEMANTIC_DEDUP, Stage.REPEATS, TRIMMED, Stage.AFTER_DEDUP, Stage.QUALITY, Stage.TOXICITY, SELECTED),
         *(Stage.AFTER_QUALITY, Stage.PII, Stage.DECONTAMINATE, Stage.TAKEDOWN, DECONTAMINATED, Stage.CAP, CAPPED),
         *(Stage.TOKENIZER, Stage.TOKENS, Stage.REPOSITORIES, Stage.VALIDATION),
     ]
+
+
+def _chooses_languages_before_rules(source: Settings) -> bool:
+    """Most of a crawl is in other languages, and a decider costs far less than measuring it for the rules."""
+    language = getattr(source, "language", None)
+    return bool(language and getattr(source, "rules", None) and language.chooses and not language.after_cleaning)
 
 
 @dataclass(frozen=True)

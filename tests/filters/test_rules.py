@@ -42,6 +42,16 @@ def test_no_threshold_edit_measures_again(bench, prose):
     assert not computed & MEASURERS
 
 
+def test_the_rules_measure_a_document_only_once_its_language_is_wanted(bench, prose):
+    german = "Der Hund läuft jeden Morgen durch den Garten, und die Kinder spielen mit ihm auf der Wiese."
+    bench.source([prose(), prose(), german], language=True, rules={"min_words": 20})
+    assert bench.run().processed["web/rule_signals"] == 2
+    assert bench.verdicts() == [None, None, "language:other_language"]
+    for keep in "[en, de]", "any":
+        run = bench.run(set=[f"sources.web.language.keep={keep}"])
+        assert run.processed.get("web/rule_signals", 0) == (keep != "any")
+
+
 def test_the_length_rule_holds_for_the_cleaned_text(bench, prose):
     menu = "".join(f"\nItem {number}" for number in range(108))
     bench.source([prose(2) + menu, prose(20) + menu], rules={"min_words": 200, "clean": {"min_words": 3}}).run()

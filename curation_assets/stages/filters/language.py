@@ -57,6 +57,11 @@ class Language(Settings):
             raise ValueError(f"name at least one language, or write `{ANY}`")
         return keep
 
+    @property
+    def chooses(self) -> bool:
+        """Whether it keeps only some languages."""
+        return ANY not in self.keep
+
 
 def language_scores(documents: pl.DataFrame, model: InputFile | None, sample: bool, normalise: bool) -> pl.DataFrame:
     """Each document's likeliest language, and how sure the model is of it."""
@@ -88,7 +93,7 @@ def declare_language(flow: Flow, language: Language) -> None:
     )
     if language.limits or FINEWEB2 in language.keep:
         flow.measure(language_limits, version=1, schema=LIMITS_SCHEMA, columns=["language", "language_script"])
-    if ANY not in language.keep:
+    if language.chooses:
         labels = known_labels(model.path if model else None)
         wanted = " OR ".join(
             f"{LIMITS} IS NOT NULL" if code == FINEWEB2 else _is(resolve(code, labels, f"{key}.keep"))
