@@ -53,10 +53,11 @@ def test_a_rule_is_told_with_its_meaning_its_counts_and_both_sides(bench):
     texts = [
         prose(0),
         repeated,
-        "Das ist kein Englisch, das ist Deutsch.\n" * 3,
+        "This paragraph is in English, and it comes again.\n\n" * 3,
         "Das ist ein ganz gewöhnlicher Satz in deutscher Sprache, und noch einer.",
     ]
-    bench.source(texts, rules={"max_duplicate_lines": 0.3, "min_words": 10}, language={"keep": ["en"]}).run()
+    rules = {"max_duplicate_paragraphs": 0.5, "max_duplicate_lines": 0.3, "min_words": 10}
+    bench.source(texts, rules=rules, language={"keep": ["en"]}).run()
     bench.cli("report", "--out", bench.path / "report.html")
     page = html.parse(bench.path / "report.html").getroot()
     drops = {drop[0][0].text.strip(): " ".join(drop.text_content().split()) for drop in page.find_class("drop")}
