@@ -1,7 +1,7 @@
 """The time of a five-value ablation, and the worked examples of docs/experiments.md.
 
 python benchmarks/experiments.py            the timed ablation
-python benchmarks/experiments.py EXAMPLE... filters, dedup, spoilt, spoilt_gpt, curve, regmix, doremi, doremi_gpt, or all
+python benchmarks/experiments.py EXAMPLE... filters, dedup, spoilt, spoilt_gpt, curve, regmix, doremi, doremi_gpt, all
 """
 
 import json

@@ -39,7 +39,13 @@ def locate(name: str, base: Path) -> Location:
 def read(location: Location, start: int = 0, size: int | None = None) -> bytes:
     if not isinstance(location, Path):
         span = {} if size is None and not start else {"start": start, "end": None if size is None else start + size}
-        return b"" if size == 0 else bytes(location.fs.cat_file(location.path, **span))
+        try:
+            return b"" if size == 0 else bytes(location.fs.cat_file(location.path, **span))
+        except OSError:
+            # A bucket refuses a range past the end, where a file gives nothing.
+            if start and location.fs.size(location.path) <= start:
+                return b""
+            raise
     with location.open("rb", buffering=-1 if size else 0) as file:
         file.seek(start)
         return file.read(-1 if size is None else size)

@@ -1,7 +1,8 @@
 """Every key of the recipe, with values to try. It is read off the schema, so a new setting is tested unasked."""
 
-import fasttext
 from typing import Literal, NamedTuple, get_args, get_origin
+
+import fasttext
 
 from curation_assets.recipe.reference import blocks_in
 from curation_assets.recipe.schema import recipe_model
@@ -103,7 +104,7 @@ CONTEXTS = {
             "mixture": {"max_epochs": 99, "phases": [{"name": "one", "tokens": 2000}]},
             "shards": {"format": "parquet", "sequence_length": 64},
         },
-        PHASES | {"mixture.phases": [{"name": "one", "share": 0.6}]},
+        PHASES | {"mixture.phases": [{"name": "one", "share": 0.5}, {"name": "last", "share": 0.5}]},
     ],
     "mixture.validation": [{"mixture.validation": {"share": 0.2}}],
     "shards": [{"shards": {}}, {"shards": {"sequence_length": 64, "format": "parquet"}}],
@@ -137,6 +138,7 @@ TEXTS = {
     "keep": [["en", "de"]],
     "min_score_by_language": [{"en": 0.1}],
     "by_language": [{"en": {"min_words": 7}}],
+    "limits": [["min_score"]],
     "fallback": [{"min_words": 7}],
     "stop_words": [{"en": ["the", "a"]}],
     "phrases": [["by sea"]],

@@ -29,8 +29,7 @@ def highlighted(
         own, is_mask = [edit for edit in edits if edit["text"] == version], version == MASKED_VERSION
         stretches = _edited(stretches, own, "masked" if is_mask else "inserted", version, not (is_mask and masked))
     if masked:
-        text = pl.Series([_present(stretches)])
-        masks = masking_edits(find_spans(text), 1, {}).to_list()[0]
+        masks = masking_edits(find_spans(pl.Series([_present(stretches)])), 1, {}).to_list()[0]
         stretches = _edited(stretches, masks, "masked", "masked for display", keep_removed=False)
         removed = iter(mask(pl.Series([each.text for each in stretches if each.kind == "removed"], dtype=pl.String)))
         stretches = [each._replace(text=next(removed)) if each.kind == "removed" else each for each in stretches]

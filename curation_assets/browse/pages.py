@@ -93,7 +93,7 @@ class Pages:
         phrase = pattern_of(filters.q) if filters.q else None
         stretches = highlighted(told.extracted or "", told["edits"], masked=masked, item=item, phrase=phrase)
         sizes = pl.Series([len(stretch.text) for stretch in stretches], dtype=pl.Int64).cum_sum()
-        shown = stretches[: (sizes <= MAX_CHARACTERS).sum() + 1]
+        shown = stretches[: int((sizes <= MAX_CHARACTERS).sum()) + 1]
         shown = [stretch._replace(text=stretch.text[:MAX_CHARACTERS]) for stretch in shown]
         twin = told["duplicate"] and self._place(corpus, told["duplicate"]["key"])
         copies = (

@@ -61,12 +61,15 @@ def command(project: "Project", yes: bool, dry_run: bool, purge: bool, as_json: 
         print_json(listed | {"deleted": deletes, "purged": purged})
         return
     if purged and purged.erased:
-        echo(f"Erased {purged.documents:,} taken-down documents from the store. Your inputs and exports are untouched.")
+        echo(
+            f"Taken-down documents erased from the store: {purged.documents:,}. Your inputs and exports are untouched."
+        )
+        echo("Run `curate run` to build the corpus again without them.")
     elif purged:
         echo("Nothing was erased: `curate gc --purge --yes` does that." if declined else "There is nothing to erase.")
-    if not sizes:
+    if not sizes and not purged:
         echo("There is nothing to free.")
-    else:
+    elif sizes:
         echo(
             f"Freed {sizes.total():,} bytes." if deletes else "Nothing unused was deleted: `curate gc --yes` does that."
         )

@@ -1,5 +1,6 @@
 """SQL expressions over one part's signals and users' fields."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ import polars as pl
 from curation_assets.engine.fields import field_sql
 from curation_assets.recipe.sql import names_in
 from curation_assets.resources.catalog import connect, identifier
-from curation_assets.resources.errors import RecipeError
+from curation_assets.resources.errors import RecipeError, nearest
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -51,6 +52,12 @@ def evaluate(table: pl.DataFrame, field_types: Mapping[str, Any], expressions: M
                 try:
                     select({name: sql})
                 except duckdb.Error as error:
-                    known = f"; the source's own fields are {', '.join(field_types)}" if field_types else ""
-                    raise RecipeError(str(error).splitlines()[0] + known, name) from None
+                    raise RecipeError(_cause(str(error), table.columns, field_types), name) from None
             raise
+
+
+def _cause(error: str, signals: list[str], fields: Mapping[str, Any]) -> str:
+    known = f" The source's own fields are {', '.join(fields)}." if fields else ""
+    if unknown := re.search(r'Referenced column "(.+?)" (was )?not found', error):
+        return f"no signal or field is called '{unknown[1]}'; {nearest(unknown[1], [*signals, *fields])}{known}"
+    return error.splitlines()[0] + known

@@ -1,6 +1,5 @@
 """Corpus versions: what each finished run built, and all that is needed to read or rebuild it."""
 
-from pathlib import Path
 import os
 import re
 from collections.abc import Container
@@ -8,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from curation_assets.engine.artifact import Artifact, Check

@@ -1,9 +1,9 @@
 """What the report and the browser share: their style, and templates in which crawled text is always escaped."""
 
-from markupsafe import Markup
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 
 TEMPLATES = Path(__file__).parent / "templates"
 STYLE = TEMPLATES / "style.css"

@@ -41,8 +41,8 @@ class Histogram:
 
     def position(self, value: float) -> float:
         """From 0 at the left edge to 1 at the right."""
-        scale = np.log if self.is_logarithmic else np.float64
-        low, high, at = scale([self.low, self.high, min(max(value, self.low), self.high)])
+        points = np.array([self.low, self.high, min(max(value, self.low), self.high)], np.float64)
+        low, high, at = np.log(points) if self.is_logarithmic else points
         return float((at - low) / (high - low))
 
     def value(self, position: float) -> float:
@@ -199,5 +199,5 @@ def drops(connection: "DuckDBPyConnection", catalogue: Catalogue, source: str) -
     rules: dict[tuple[str, str], RuleInUse] = {}
     for number, rule in enumerate(catalogue.version.layouts[source].rules):
         rules.setdefault((rule.stage, rule.reason), RuleInUse(connection, catalogue, source, number))
-    found = [Drop(*name, costs.get(name, Cost(0, 0)), rules.get(name)) for name in rules | costs]
+    found = [Drop(name[0], name[1], costs.get(name, Cost(0, 0)), rules.get(name)) for name in rules | costs]
     return sorted(found, key=lambda drop: (-drop.cost.tokens, -drop.cost.documents, drop.reason))

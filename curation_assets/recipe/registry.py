@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from curation_assets.resources.errors import RecipeError, nearest
 
@@ -45,7 +45,7 @@ def register(registration: Registration) -> None:
         _RECORDS[-1].append(registration)
 
 
-def register_in(entries: list[T], entry: T) -> None:
+def register_in(entries: list[Any], entry: object) -> None:
     register(Registration(partial(entries.append, entry), partial(entries.remove, entry)))
 
 

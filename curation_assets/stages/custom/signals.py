@@ -89,7 +89,7 @@ def _column(function: UserFunction, ids: pl.Series, name: str, kind: str, values
         raise CurateError(f"{function.reference} must return one value for each document") from None
     if len(values) != len(ids):
         raise CurateError(f"{function.reference} returned {len(values):,} values for {len(ids):,} documents")
-    accepted = {"str": str, "bool": bool, "int": int, "float": (int, float)}[kind]
+    accepted: tuple[type, ...] = {"str": (str,), "bool": (bool,), "int": (int,), "float": (int, float)}[kind]
     for document, value in zip(ids, values, strict=True):
         if value is not None and (not isinstance(value, accepted) or (kind == "int" and not -(2**63) <= value < 2**63)):
             raise CurateError(

@@ -32,7 +32,8 @@ def repairs(documents: pl.DataFrame, extras: Sequence[str] = ()) -> pl.DataFrame
             repaired = list(map(getattr(ftfy.fixes, name), repaired))
         edits += [{"row": row, **edit} for edit in edits_of(text, "\n".join(repaired))]
     flat = pl.DataFrame(edits, {"row": pl.Int64, **EDIT.to_schema()})
-    column = edit_column(len(texts), *(flat[name].to_numpy() for name in ("row", "start", "end")), flat["replacement"])
+    edited, starts, ends = (flat[name].to_numpy() for name in ("row", "start", "end"))
+    column = edit_column(len(texts), edited, starts, ends, flat["replacement"])
     return pl.DataFrame([column, column.list.len().alias("repaired_lines")])
 
 

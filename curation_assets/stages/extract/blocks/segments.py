@@ -14,12 +14,12 @@ _BOLD, _ITALIC, _PICTURE, _CONTROL = (BIT[hint] for hint in ("bold", "italic", "
 _JUMP = BIT["jump"]
 _SPACE, _NEWLINE, _AMPERSAND, _SEMICOLON, _A, _L = b" \n&;al"
 
-# The rows of `PageSegments.blocks`. The holder is the innermost element around all of a block's text, and the opener the
-# one around its start. From linked to code they count bytes. The last four count tags since the block before.
+# The rows of `PageSegments.blocks`. The holder is the innermost element around all of a block's text, and the opener
+# the one around its start. From linked to code they count bytes. The last four count tags since the block before.
 START, END, HOLDER, OPENER, LINKED, JUMPING, BOLD, ITALIC, CODE, TAGS, LINKS, PICTURES, CONTROLS = range(13)
 
-# The rows of `PageSegments.tree`. An element holds the blocks from first to before last. Its wider element is the nearest
-# ancestor that holds more. `WITHIN` has its hints and its ancestors'; the paths hash their tags, or their styles.
+# The rows of `PageSegments.tree`. An element holds the blocks from first to before last. Its wider element is the
+# nearest ancestor that holds more. `WITHIN` has its hints and its ancestors'; the paths hash their tags, or their styles.
 FIRST, LAST, WIDER, DEPTH, WITHIN, TAG_PATH, STYLE_PATH = range(7)
 
 
