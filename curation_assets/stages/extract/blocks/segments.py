@@ -19,7 +19,7 @@ _SPACE, _NEWLINE, _AMPERSAND, _SEMICOLON, _A, _L = b" \n&;al"
 START, END, HOLDER, OPENER, LINKED, JUMPING, BOLD, ITALIC, CODE, TAGS, LINKS, PICTURES, CONTROLS = range(13)
 
 # The rows of `PageSegments.tree`. An element holds the blocks from first to before last. Its wider element is the
-# nearest ancestor that holds more. `WITHIN` has its hints and its ancestors'; the paths hash their tags, or their styles.
+# nearest ancestor that holds more. `WITHIN` has its hints and its ancestors'; the paths hash their tags or styles.
 FIRST, LAST, WIDER, DEPTH, WITHIN, TAG_PATH, STYLE_PATH = range(7)
 
 
