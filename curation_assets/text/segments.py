@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from curation_assets.text.buffers import Bytes, Offsets, utf8
 from curation_assets.text.hashes import BASE, Hashes
-from curation_assets.text.jit import leaf
+from curation_assets.text.jit import inline, leaf
 from curation_assets.text.scripts import HAN, HIRAGANA, JOINS, LETTER, MARK, SOUTHEAST_ASIAN, UNSPACED, character_kinds
 from curation_assets.text.unicode import decode, members
 
@@ -145,7 +145,7 @@ def _listed(points: Integers, start: int, end: int, words: NDArray[np.int64]) ->
     return found
 
 
-@leaf
+@inline
 def _suffix(points: Integers, traits: Integers, start: int, end: int, lists: NDArray[np.int64]) -> int:
     """How many characters come off the end of a run."""
     last, size = end - 1, 1
@@ -205,7 +205,7 @@ def _infix(points: Integers, traits: Integers, at: int, end: int) -> int:
     return 1 if (before | after) & NO_SPACES and traits[at] & _PUNCTUATION else 0
 
 
-@leaf
+@inline
 def _cut(points: Integers, traits: Integers, end: int, kinds: Bytes, lists: NDArray[np.int64], cuts: Integers) -> None:
     """Set `cuts[i]` where a segment of a run without spaces ends before character `i`."""
     for at in range(end):
