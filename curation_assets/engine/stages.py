@@ -98,7 +98,8 @@ def order(source: Settings) -> list[Stage | Decider]:
     identified = [IDENTIFIED] if before_rules or _chooses_languages_before_rules(source) else []
     return [
         *(Stage.READ, Stage.REPAIR, Stage.AFTER_EXTRACT),
-        *(Stage.LICENCES, Stage.OPT_OUT, Stage.URLS, Stage.RAW_LINES, Stage.LANGUAGE, *identified),
+        *(Stage.LICENCES, Stage.OPT_OUT, Stage.URLS, Stage.RAW_LINES, Stage.LANGUAGE),
+        *identified,
         *([*dedup, *rules] if before_rules else [*rules, *dedup]),
         *(Stage.SEMANTIC_DEDUP, Stage.REPEATS, TRIMMED, Stage.AFTER_DEDUP, Stage.QUALITY, Stage.TOXICITY, SELECTED),
         *(Stage.AFTER_QUALITY, Stage.PII, Stage.DECONTAMINATE, Stage.TAKEDOWN, DECONTAMINATED, Stage.CAP, CAPPED),

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from curation_assets.text.edits import EDIT, edit_column, edits_of
+from curation_assets.text.edits import collect_edits, edits_of
 
 # The other repairs, each with a pattern for the texts that may need it and the names of ftfy's functions.
 EXTRAS = {
@@ -21,20 +21,19 @@ EXTRAS = {
 
 def repairs(documents: pl.DataFrame, extras: Sequence[str] = ()) -> pl.DataFrame:
     """The edits that repair each document's mojibake, and their number."""
+    texts = documents["text"].fill_null("")
+    suspects = texts.set(~_suspects(texts, extras), None)
+    column = collect_edits(edits_of(text, _repaired(text, extras)) if text else () for text in suspects)
+    return pl.DataFrame([column, column.list.len().alias("repaired_lines")])
+
+
+def _repaired(text: str, extras: Sequence[str]) -> str:
     import ftfy.fixes
 
-    texts = documents["text"].fill_null("")
-    rows = _suspects(texts, extras).arg_true()
-    edits = []
-    for row, text in zip(rows, texts.gather(rows), strict=True):
-        repaired = _decoded_again(text.split("\n"))
-        for name in (name for extra in extras for name in EXTRAS[extra][1]):
-            repaired = list(map(getattr(ftfy.fixes, name), repaired))
-        edits += [{"row": row, **edit} for edit in edits_of(text, "\n".join(repaired))]
-    flat = pl.DataFrame(edits, {"row": pl.Int64, **EDIT.to_schema()})
-    edited, starts, ends = (flat[name].to_numpy() for name in ("row", "start", "end"))
-    column = edit_column(len(texts), edited, starts, ends, flat["replacement"])
-    return pl.DataFrame([column, column.list.len().alias("repaired_lines")])
+    lines = _decoded_again(text.split("\n"))
+    for name in (name for extra in extras for name in EXTRAS[extra][1]):
+        lines = list(map(getattr(ftfy.fixes, name), lines))
+    return "\n".join(lines)
 
 
 def _suspects(texts: pl.Series, extras: Sequence[str] = ()) -> pl.Series:
