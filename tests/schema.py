@@ -191,6 +191,7 @@ TEXTS = {
     "quality_curve.signal": ["extracted_bytes"],
     "sources": [["web", "notes"]],
     "phases.0.name": ["two"],
+    "phases.0.share": [0.5004],  # Shares must add up, to within a token for each phase.
     "shards.format": ["megatron", "parquet"],
     "benchmarks.x.path": ["good.jsonl"],
     "fields": [["question"]],
