@@ -100,7 +100,9 @@ def story(viewer: Viewer, place: Place) -> Story:
     texts = [f"{name}_text" for name in layout.texts]
     edits = [f"{name}_edits" for name in layout.texts[1:]]
     needed = layout.columns_in(rule.when for rule in layout.rules)
-    origin: list[str] = [name for name in ("id", "url", "file", "record", "captured", "read_error") if name in layout.columns]
+    origin: list[str] = [
+        name for name in ("id", "url", "file", "record", "captured", "read_error") if name in layout.columns
+    ]
     needed += [name for name in ["page_types"] if name in layout.columns and name not in needed]
     batch = place.batch(version, *origin, "fields", *layout.signals, *needed, *texts, *edits)
     table = batch.read(keys=[place.key])

@@ -91,7 +91,8 @@ def _column(function: UserFunction, ids: pl.Series, name: str, kind: str, values
         raise CurateError(f"{function.reference} returned {len(values):,} values for {len(ids):,} documents")
     accepted: tuple[type, ...] = {"str": (str,), "bool": (bool,), "int": (int,), "float": (int, float)}[kind]
     for document, value in zip(ids, values, strict=True):
-        if value is not None and (not isinstance(value, accepted) or (kind == "int" and not -(2**63) <= value < 2**63)):
+        overflows = kind == "int" and isinstance(value, int) and not -(2**63) <= value < 2**63
+        if value is not None and (overflows or not isinstance(value, accepted)):
             raise CurateError(
                 f"{function.reference} returned something other than {kind} for the document {document}, namely "
                 f"{value!r:.60}: annotate what it returns, as in `-> str`, or list its `columns`"
