@@ -26,7 +26,8 @@ def browsing(url):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(base_url=url, viewport={"width": 1600, "height": 1000})
-        page.route(lambda address: not address.startswith(url), lambda route: route.abort())
+        # A function in place of the pattern would hold every request back while the test sleeps.
+        page.route(re.compile(f"^(?!{re.escape(url)})"), lambda route: route.abort())
         page.set_default_timeout(PATIENCE * 1000)
         expect.set_options(timeout=PATIENCE * 1000)
         try:
