@@ -22,6 +22,7 @@ import os, time
 
 def held(text):
     while os.path.exists({hold!r}):
+        os.makedirs({hold!r} + "ing", exist_ok=True)
         time.sleep(0.1)
     return 1
 """
@@ -84,14 +85,19 @@ class Site:
         assert failed <= planned
         return unsynced, failed
 
+    def is_held(self, server, run):
+        """The log lists only a few of the waiting assets, in any order."""
+        return self.hold.with_name("holding").exists() and "Building web/" in server.log(run)
+
     def held_run(self, start):
         """The id of a run that `start` begins, once it is in its slow signal."""
+        shutil.rmtree(f"{self.hold}ing", ignore_errors=True)
         self.hold.touch()
         self.arrive("a")
         before = len(self.server.runs())
         started = start()
         run = until(lambda: len(runs := self.server.runs()) > before and runs[0]["id"])
-        until(lambda: "Building web/held_signal[" in self.server.log(run))
+        until(lambda: self.is_held(self.server, run))
         return run, started
 
 
@@ -183,7 +189,8 @@ def test_what_is_shown_as_out_of_date_or_failed_is_what_the_plan_says(site):
         broken = site.bench.write(f"crawl/{name}/broken.jsonl", "not json\n" * 20)
         assert server.end_of(server.launch(job="update_corpus")) == "FAILURE"
         assert {node for node in site.agrees_with_the_plan()[1] if node[1]} == {("web/documents", name)}
-        assert "recipe.yaml:" in server.check("recipe", "is_valid")[1]
+        # A tick that began before the run ended may still report, until the next one.
+        until(lambda: "recipe.yaml:" in (server.check("recipe", "is_valid") or ("", ""))[1])
         broken.unlink()
 
     def cancellation():
@@ -212,7 +219,7 @@ def test_the_servers_end_with_curate_ui_and_its_sensors_run_resumes_after_a_rest
     try:
         with serving(tmp_path / "recipe.yaml") as server:
             run = until(server.runs)[0]["id"]
-            until(lambda: "Building web/held_signal[" in server.log(run))
+            until(lambda: site.is_held(server, run))
             family = psutil.Process(server.process.pid).children(recursive=True)
             server.process.send_signal(ending)
             server.process.wait()
