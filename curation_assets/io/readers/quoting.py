@@ -7,9 +7,9 @@ quotation marks, and a quotation that runs over several rows merges them.
 import re
 from collections.abc import Sequence
 
-_QUOTED_CELL = r' *"(?:[^"]|"")*+"'
-_CLOSED_CELLS = re.compile(rf'(?:(?:{_QUOTED_CELL}|[^"\t\n]*+)\t)*+')
-_OPEN_CELL = re.compile(r' *"(?:[^"]|"")*+')
+_QUOTED_CELL = r' *"[^"]*+(?>(?:""[^"]*+)*)"'
+_CLOSED_CELLS = re.compile(rf'(?>(?:(?:{_QUOTED_CELL}|[^"\t\n]*+)\t)*)')
+_OPEN_CELL = re.compile(r' *"[^"]*+(?>(?:""[^"]*+)*)')
 _WELL_QUOTED_ROW = re.compile(rf'{_CLOSED_CELLS.pattern}(?:{_QUOTED_CELL}|[^"\t\n]*+)(?:\n|\Z)')
 _DOUBLED_QUOTE = re.compile(r'[^"\t\n]""|""[^"\t\n]')
 

@@ -16,7 +16,7 @@ from curation_assets.io.servers.server import Child, Download, FileVersion
 from curation_assets.io.servers.web import WebServer
 
 _LOCATION = re.compile(
-    r"hf://(?:(datasets|spaces|models)/)?+([\w.-]+/[\w.-]+)(?:@(refs/convert/[\w.-]+|refs/pr/\d+|[^/]+))?(?:/(.*))?"
+    r"hf://(?>(?:(datasets|spaces|models)/)?)([\w.-]+/[\w.-]+)(?:@(refs/convert/[\w.-]+|refs/pr/\d+|[^/]+))?(?:/(.*))?"
 )
 _LOG_IN = "set HF_TOKEN to the token of an account that has access"
 

@@ -14,7 +14,7 @@ _APPENDIX = re.compile(
 _LIST_TAGS = {"*": "ul", "#": "ol"}
 _MAX_LIST_DEPTH = 8
 _SPAN = re.compile(r"(?:row|col)span\s*=\s*[\"']?[0-9]+", re.IGNORECASE)
-_ATTRIBUTES = re.compile(r"""\s*+(?:[a-z-]++\s*+=\s*+(?:"[^"]*+"|'[^']*+'|\S++)\s*+)++""", re.IGNORECASE)
+_ATTRIBUTES = re.compile(r"""\s*+(?>(?:[a-z-]++\s*+=\s*+(?:"[^"]*+"|'[^']*+'|\S++)\s*+)+)""", re.IGNORECASE)
 
 
 def as_html(text: str) -> str:

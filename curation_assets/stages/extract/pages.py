@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([^\s;,"']+)""", re.IGNORECASE)
 _SELF_CLOSED = re.compile(rb"<(?!(?i:br)\b|meta|link|img|input)([a-zA-Z][\w:-]*+)([^<>]*+)(?<=/)>")
-_CDATA = re.compile(rb"<!\[CDATA\[((?:(?!\]\]>|<!\[CDATA\[|</script|</style).)*+)\]\]>", re.DOTALL)
+_CDATA = re.compile(rb"<!\[CDATA\[((?>(?:[^\]<]++|(?!\]\]>|<!\[CDATA\[|</script|</style).)*))\]\]>")
 _PROLOGUE = 1024
 
 

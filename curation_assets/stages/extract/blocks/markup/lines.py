@@ -17,7 +17,7 @@ _NUMBER_CANDIDATES = (
     '[unselectable], [class*="-num"], td, a[href^="#"], span[id]'
 )
 _NUMBER_NAME = re.compile(r"(?i)line[-_ ]?n[uorb]|gutter|\bln(?:[rt]|links)?\b|select-?none|(?:no|un)-?select|-nums?\b")
-_NUMBERS = re.compile(r"(?:\s*+\d++[.:]?)++[\s|│]*+")
+_NUMBERS = re.compile(r"(?>(?:\s*+\d++[.:]?)+)[\s|│]*+")
 _GUTTER_NAME = re.compile(f"{_NUMBER_NAME.pattern}|numbering|[_-]lines\\b")
 _MAX_WRAPPERS = 4
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 _SAYS_CODE = f'.{SURELY_CODE}, [class*="lang"], [class*="highlight"] > *, [class*="listing"], [class*="brush"]'
 _HIGHLIGHTED = "code, span[class] + span[class], li, td"
-_BLANK_LINES = re.compile(r"\n(?:[ \t\xa0\f]*+\n)++")
+_BLANK_LINES = re.compile(r"\n(?>(?:[ \t\xa0\f]*+\n)+)")
 _NOT_CODE = re.compile(r"<?https?://\S+|<?(?<![\w.+-])[\w.+-]++@[\w.-]+>?|^[ >]*>", re.MULTILINE)
 _CODE_SIGN = re.compile(r"[{}<>=_|\\#@^~`]|[;(]$|\w\((?!\d\))|^[ \t]*(?://|/\*|%|;|\$|\"\"\")", re.MULTILINE)
 _COLUMN = re.compile(r"[^\s.](?: {3,}+|\t++)(?=\S)")
