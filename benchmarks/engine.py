@@ -48,7 +48,7 @@ def parts(number=100_000):
 
     def progress(node, done, total):
         spent.setdefault(node.asset, time.process_time())
-        peaks.append(max(peaks.pop(), own.memory_info().rss))
+        peaks[0] = max(peaks[0], own.memory_info().rss)
 
     project.run(workers=2, execute=in_process, progress=progress)
     seconds, files = time.process_time() - started, sum(path.is_file() for path in project.store.home.rglob("*"))
