@@ -12,27 +12,20 @@ from typing import Any, Literal
 import polars as pl
 
 from curation_assets.lineage.display import Displayed, Rows
-from curation_assets.lineage.viewer import Shown, Viewer, with_masks
+from curation_assets.lineage.viewer import Listed, Shown, Viewer, with_masks
 from curation_assets.resources.errors import RecipeError
+from curation_assets.text.scripts import UNSPACED, spaced
 
 Among = Literal["kept", "dropped", "all"]
 
 MAX_WORDS = 200
 AROUND = 120
 
-# These scripts put no spaces between words, so each of their characters counts as one.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _WRITER_BYTES = 256 * 2**20
 
 
 @dataclass(frozen=True)
-class Match:
-    key: int
-    source: str
-    id: str
-    url: str | None
-    stage: str | None
-    reason: str | None
+class Match(Listed):
     excerpt: str
     span: tuple[int, int] | None
     """Where the phrase stands in the excerpt, unless it is masked."""
@@ -76,12 +69,12 @@ def match_in(document: Shown, phrase: str, *, masked: bool | None = None) -> Mat
 def pattern_of(phrase: str) -> re.Pattern[str]:
     """Where a text holds the phrase."""
     words = _words(phrase)
-    spaced = [not pl.Series([word]).str.contains(_UNSPACED).item() for word in words]
+    has_spaces = [not pl.Series([word]).str.contains(UNSPACED).item() for word in words]
     pattern = "".join(
-        (r"[\W_]+" if spaced[n - 1] and spaced[n] else r"[\W_]*") * (n > 0) + re.escape(word)
+        (r"[\W_]+" if has_spaces[n - 1] and has_spaces[n] else r"[\W_]*") * (n > 0) + re.escape(word)
         for n, word in enumerate(words)
     )
-    return re.compile(r"(?<![a-z0-9])" * spaced[0] + pattern + r"(?![a-z0-9])" * spaced[-1], re.IGNORECASE)
+    return re.compile(r"(?<![a-z0-9])" * has_spaces[0] + pattern + r"(?![a-z0-9])" * has_spaces[-1], re.IGNORECASE)
 
 
 def texts_with(viewer: Viewer, phrase: str, among: Among) -> pl.Series:
@@ -100,14 +93,10 @@ def texts_with(viewer: Viewer, phrase: str, among: Among) -> pl.Series:
 
 
 def _words(phrase: str) -> list[str]:
-    words: list[str] = _analyser().analyze(_spaced(pl.Series([phrase])).item())
+    words: list[str] = _analyser().analyze(spaced(pl.Series([phrase])).item())
     if not 0 < len(words) <= MAX_WORDS:
         raise RecipeError(f"a phrase has 1 to {MAX_WORDS} words; to find other characters, use `curate sql` with LIKE")
     return words
-
-
-def _spaced(texts: pl.Series) -> pl.Series:
-    return texts.str.replace_all(_UNSPACED, " $0 ")
 
 
 @cache
@@ -161,7 +150,7 @@ def _add_missing(viewer: Viewer, among: Among, index: Any) -> None:
     writer, by_part = index.writer(_WRITER_BYTES), missing.partition_by("_part")
     for wanted, table in zip(by_part, viewer.all_texts(part["_part"][0] for part in by_part), strict=True):
         texts = wanted.join(table, "key")
-        for text_hash, text in zip(texts["_text"].to_list(), _spaced(texts["text"]).to_list(), strict=True):
+        for text_hash, text in zip(texts["_text"].to_list(), spaced(texts["text"]).to_list(), strict=True):
             document = tantivy.Document()
             document.add_text("text", text)
             document.add_unsigned("hash", text_hash)

@@ -25,13 +25,19 @@ _MARGIN = 4_000
 
 
 @dataclass(frozen=True)
-class Shown:
+class Listed:
+    """A document's names and its verdict."""
+
     key: int
     source: str
     id: str
     url: str | None
     stage: str | None
     reason: str | None
+
+
+@dataclass(frozen=True)
+class Shown(Listed):
     text: str
     """The final text of a kept document, and the extracted one of a dropped one."""
 

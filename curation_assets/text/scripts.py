@@ -7,6 +7,7 @@ kana by run, and Thai, Lao, Khmer and Burmese after each vowel sign, which is ab
 from functools import cache
 
 import numpy as np
+import polars as pl
 
 from curation_assets.text.buffers import Bytes
 from curation_assets.text.unicode import CODE_POINTS, members
@@ -41,3 +42,8 @@ def character_kinds() -> Bytes:
     for kind, character_class in _KINDS.items():
         kinds[members(character_class)] = kind
     return kinds
+
+
+def spaced(texts: pl.Series) -> pl.Series:
+    """For libraries that know words by spaces. Where a script has none, each character stands for a word."""
+    return texts.str.replace_all(UNSPACED, " $0 ")

@@ -10,16 +10,11 @@ from curation_assets.models.fasttext import LABEL, as_lines, predict
 from curation_assets.resources.errors import CurateError
 from curation_assets.stages.quality.labels import Weights
 from curation_assets.stages.quality.training import CHARACTERS_PER_EXAMPLE
+from curation_assets.text.scripts import spaced
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _PASSAGE = r"(?:\S+\s*){1,30}"
 _LEAST_UPDATES = 100_000
 _CHUNK = 5_000
-
-
-def spaced(texts: pl.Series) -> pl.Series:
-    """fastText knows words by the spaces between them. Where a script has none, each character stands for a word."""
-    return texts.str.replace_all(_UNSPACED, " $0 ")
 
 
 def train(

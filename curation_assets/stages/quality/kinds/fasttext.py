@@ -28,6 +28,7 @@ from curation_assets.stages.quality.training import (
     labelled_examples,
     learn,
 )
+from curation_assets.text.scripts import spaced
 
 LIBRARIES = ["fasttext-community"]
 
@@ -103,7 +104,7 @@ def _predict(model: Path, documents: pl.DataFrame, weights: Weights) -> pl.DataF
 
 
 def _predict_spaced(model: Path, documents: pl.DataFrame, weights: Weights) -> pl.DataFrame:
-    return fasttext_classifier.outputs(model, fasttext_classifier.spaced(documents["text"]), weights)
+    return fasttext_classifier.outputs(model, spaced(documents["text"]), weights)
 
 
 def _fold(folder: ModelFolder, model: InputFile) -> tuple[list[str], int]:
