@@ -25,11 +25,12 @@ from curation_assets.lineage.show import ShownDocument, show
 from curation_assets.lineage.viewer import Viewer
 from curation_assets.lineage.views import VIEWS, answering, open_views
 from curation_assets.lineage.whatif import Outcome, whatif
+from curation_assets.orchestration.erasure import EXCERPTS
 from curation_assets.orchestration.execution import through_dagster
 from curation_assets.resources.errors import CurateError, RecipeError, nearest
 from curation_assets.resources.locations import Location
 from curation_assets.resources.workers import Workers
-from curation_assets.takedowns.mentions import remember_collected
+from curation_assets.takedowns.mentions import fingerprint_garbage
 from curation_assets.takedowns.operations import TakedownReport, lift, requested, take_down
 from curation_assets.takedowns.purge import Purge, purge
 from curation_assets.takedowns.screen import Screen
@@ -180,7 +181,7 @@ class Project(Pipeline):
             built = (artifact.manifest.address for node in planner.targets() if (artifact := planner.artifact(node)))
             garbage = find_garbage(self.store, also_keep=built)
             if confirm(garbage) if callable(confirm) else confirm:
-                remember_collected(self, garbage)
+                fingerprint_garbage(self.store, garbage, EXCERPTS)
                 collect(self.store, garbage)
         return garbage
 
@@ -197,12 +198,10 @@ class Project(Pipeline):
 
     def purge(self, confirm: bool | Callable[[Purge], bool] = False) -> Purge:
         """What a purge would erase of taken-down text. It is erased if `confirm` is true, or says so on seeing it."""
-        from curation_assets.orchestration.erasure import erase_excerpts
-
-        return purge(self, confirm, erase_excerpts)
+        return purge(self, confirm, EXCERPTS)
 
     def sql(self, query: str, version: str = CURRENT) -> pl.DataFrame:
-        with answering(self.version(version), query) as result:
+        with answering(self.viewer(version), query) as result:
             return pl.DataFrame(result.pl())
 
     def viewer(self, version: str = CURRENT) -> Viewer:
@@ -243,5 +242,5 @@ class Project(Pipeline):
     def view(self, name: str, version: str = CURRENT) -> pl.LazyFrame:
         if name not in VIEWS:
             raise RecipeError(f"no view is called '{name}'; {nearest(name, VIEWS)}")
-        rows: pl.LazyFrame = open_views(self.version(version), [name]).view(name).pl(lazy=True)
+        rows: pl.LazyFrame = open_views(self.viewer(version), [name]).view(name).pl(lazy=True)
         return rows

@@ -6,7 +6,6 @@ import click
 
 from curation_assets.cli.options import json_option, version_option, with_project
 from curation_assets.cli.output import echo, print_json
-from curation_assets.resources.errors import CurateError, RecipeError
 
 if TYPE_CHECKING:
     from curation_assets.project import Project
@@ -34,19 +33,13 @@ def command(
     as_json: bool,
 ) -> None:
     """Decode tokens from the shards: the starts of random documents, or what a trainer reads at SHARD:OFFSET."""
-    from curation_assets.stages.shards.positions import parse_place
-    from curation_assets.stages.shards.reading import ShardReader
+    from curation_assets.lineage.shard_samples import random_starts, text_at
 
-    artifacts = project.version(version).artifacts("shards")
-    if not artifacts:
-        raise CurateError("this version has no shards: its recipe says `shards: false`")
-    reader = ShardReader(artifacts[0].location)
+    viewer = project.viewer(version)
     if place is None:
-        samples = reader.samples(count, length, seed, pool, phase)
-    elif found := parse_place(place):
-        samples = [reader.at(*found, length)]
+        samples = random_starts(viewer, count, length, seed=seed, pool=pool, phase=phase)
     else:
-        raise RecipeError(f"'{place}' is not SHARD:OFFSET, such as 3:1200")
+        samples = [text_at(viewer, place, length)]
     if as_json:
         print_json({"samples": samples})
         return

@@ -24,7 +24,7 @@ TABLE_ROWS = 200
 @click.command("sql")
 @click.argument("query")
 @click.option("--format", "style", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True)
-@click.option("--out", type=Path, metavar="FILE.parquet", help="Write the result, unaltered, as Parquet.")
+@click.option("--out", type=Path, metavar="FILE.parquet", help="Write the whole result as Parquet.")
 @version_option
 @json_option
 @with_project
@@ -36,7 +36,7 @@ def command(project: "Project", query: str, style: str, out: Path | None, versio
         raise click.UsageError('give a query, such as "SELECT count(*) FROM corpus"')
     if out and out.suffix.lower() != ".parquet":
         raise RecipeError(f"--out writes Parquet, so name a .parquet file, not {out}; or redirect --format csv")
-    with answering(project.version(version), query) as result:
+    with answering(project.viewer(version), query) as result:
         if out:
             out.parent.mkdir(parents=True, exist_ok=True)
             result.write_parquet(str(out), compression="zstd", use_tmp_file=True)

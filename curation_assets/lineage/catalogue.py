@@ -46,8 +46,9 @@ class Catalogue:
         self.version = version
         self.root = version.store.local_home / SEARCH
         # A purge rewrites a version's documents and leaves its id.
-        stored = [a.manifest.parts for layout in version.layouts.values() for a in version.artifacts(layout.documents)]
-        self.folder = self.root / f"{version.id}-{digest(_FORMAT, stored)[:12]}"
+        read = (artifact for layout in version.layouts.values() for artifact in version.artifacts(layout.documents))
+        self.documents = digest(_FORMAT, [artifact.manifest.parts for artifact in read])[:12]
+        self.folder = self.root / f"{version.id}-{self.documents}"
         if not self.folder.exists() and any(self.root.glob(f"{version.id}-*")):
             shutil.rmtree(self.root)
 

@@ -8,7 +8,7 @@ from curation_assets.engine.artifact import total
 from curation_assets.engine.planner import changes
 from curation_assets.engine.versions import Version
 from curation_assets.lineage.display import Displayed, Rows
-from curation_assets.lineage.views import SourceViews, open_views
+from curation_assets.lineage.views import SourceViews, connect_for
 
 EXAMPLES = 3
 
@@ -87,10 +87,11 @@ def _flat(value: Any, name: str = "") -> dict[str, Any]:
 
 
 def _source_diff(source: str, first: Version, second: Version) -> SourceDiff:
-    with open_views(first, ()) as connection:
+    with connect_for(first) as connection:
         some = first if source in first.layouts else second
         for name, version in ("a", first), ("b", second):
-            rows = SourceViews(connection, version if source in version.layouts else some, source).outcomes()
+            has_source = version if source in version.layouts else some
+            rows = SourceViews(connection, has_source, source, screened=False).outcomes()
             connection.execute(f"CREATE TABLE {name} AS FROM ({rows}) WHERE {source in version.layouts}")
         # A document is known by its text, since one line added to a file shifts every position. Where that text is
         # in one version only, as after a change of extractor, it is known by its id.

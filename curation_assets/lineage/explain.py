@@ -19,10 +19,10 @@ from curation_assets.lineage.viewer import Viewer
 from curation_assets.resources.errors import CurateError, RecipeError
 from curation_assets.stages.decontaminate.paraphrases import paraphrase_of
 from curation_assets.stages.shards.positions import document_at, parse_place, positions_of
+from curation_assets.takedowns.blanking import HARMLESS
 from curation_assets.text.urls import normalise_urls
 
 MAX_MATCHES = 20
-_NO_QUOTES = ("language", "takedown", "takedown_match", "duplicate_kind", "benchmark", "benchmark_item")
 
 
 class Story(Displayed, dict[str, Any]):
@@ -113,7 +113,7 @@ def story(viewer: Viewer, place: Place) -> Story:
     similarity = row.get("similarity" if row.get("duplicate_of") else "semantic_similarity")
     shown = stage != "takedown" and viewer.screen.hidden(batch, [place.key]).is_empty()
     if not shown:  # A signal may quote its document.
-        row |= {name: None for name in layout.signals if isinstance(row[name], str) and name not in _NO_QUOTES}
+        row |= {name: None for name, value in row.items() if isinstance(value, str) and name not in HARMLESS}
     told = Story(
         {
             "source": place.source,

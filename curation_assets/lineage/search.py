@@ -45,8 +45,9 @@ class Found(Displayed):
 def search(viewer: Viewer, phrase: str, among: Among = "kept", limit: int = 10) -> Found:
     catalogue, hashes = viewer.catalogue, texts_with(viewer, phrase, among)
     rows = _among(viewer, among, "key", "_part").filter(pl.col("_text").is_in(hashes.implode()))
-    rows = rows.filter(~pl.col("key").is_in(viewer.hidden.implode())).select("_part", "key")
-    found = rows.collect()
+    if among != "kept" or not viewer.is_corpus_clean:
+        rows = rows.filter(~pl.col("key").is_in(viewer.hidden.implode()))
+    found = rows.select("_part", "key").collect()
     places = [catalogue.place(part, key) for part, key in found.head(limit).iter_rows()]
     shown = viewer.read(places, masked=False)
     return Found(len(found), [match_in(shown[place.key], phrase) for place in places if place.key in shown])

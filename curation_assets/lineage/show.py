@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from curation_assets.engine.conditions import holds
 from curation_assets.lineage.display import Displayed, DisplayedList, Rows
 from curation_assets.lineage.lookup import locate_keys
 from curation_assets.lineage.search import Among
@@ -29,16 +30,16 @@ def show(viewer: Viewer, where: str | None, among: Among, count: int, seed: int)
     except ValueError as error:
         raise RecipeError(f"--where: {error}") from None
     named, rows = names_in(condition), "decisions d"
-    with answering(viewer.version, "FROM decisions LIMIT 0") as empty:
+    with answering(viewer, "FROM decisions LIMIT 0") as empty:
         beyond = named - set(empty.columns)
     if beyond:
         rows += f" JOIN (SELECT * EXCLUDE ({_SHARED}) FROM signals) USING (key)"
     if "text" in named:  # On the left, since a join holds its right side in memory.
         rows = f"(SELECT key, text FROM documents) JOIN ({rows}) USING (key)"
     population = {"kept": "kept", "dropped": "NOT kept", "all": "true"}[among]
-    query = f"SELECT key FROM {rows} WHERE {population} AND ({condition}\n) ORDER BY hash(key, {seed:d})"
+    query = f"SELECT key FROM {rows} WHERE {population} AND {holds(condition)} ORDER BY hash(key, {seed:d})"
     found: list[Any] = []
-    with answering(viewer.version, f"{query} LIMIT {count + len(viewer.hidden):d}") as keys:
+    with answering(viewer, f"{query} LIMIT {count + len(viewer.hidden):d}") as keys:
         hidden = set(viewer.hidden)
         chosen = [key for (key,) in keys.fetchall() if key not in hidden][:count]
     shown = viewer.read(locate_keys(viewer.version, chosen), masked=False) if chosen else {}

@@ -3,7 +3,9 @@
 So one rule holds everywhere: nothing that is taken down is shown, and no copy of it.
 """
 
+import logging
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,6 +17,7 @@ from curation_assets.engine.versions import Version
 from curation_assets.lineage.catalogue import Catalogue, in_threads
 from curation_assets.lineage.lookup import Place, verdicts
 from curation_assets.resources.hashing import digest, table_digest
+from curation_assets.takedowns.holdings import is_built_with
 from curation_assets.takedowns.screen import Screen
 from curation_assets.text.pii.spans import mask
 
@@ -87,12 +90,20 @@ class Viewer:
         """The keys of all documents that must not be shown. They are looked for once for each list of takedowns."""
         if not self.screen:
             return pl.Series("key", dtype=pl.Int64)
-        file = self.catalogue.folder / f"hidden-{self.takedowns}.parquet"
-        if not file.exists():
-            with self.catalogue.writing(file) as temporary:
-                keys = in_threads(self.screen.hidden, self.catalogue.batches())
-                pl.concat(keys).to_frame("key").write_parquet(temporary)
-        return pl.read_parquet(file.read_bytes())["key"]
+        # Versions that differ only in later stages share the file.
+        file = self.catalogue.root / f"hidden-{digest(self.catalogue.documents, self.takedowns)}.parquet"
+        if file.exists():
+            return pl.read_parquet(file.read_bytes())["key"]
+        logging.getLogger("curate").info("Looking for taken-down documents, once")
+        keys = pl.concat(in_threads(self.screen.hidden, self.catalogue.batches()))
+        with suppress(OSError), self.catalogue.writing(file) as temporary:  # The store may be read-only.
+            keys.to_frame("key").write_parquet(temporary)
+        return keys
+
+    @cached_property
+    def is_corpus_clean(self) -> bool:
+        """Whether no kept document can be hidden, which is known without looking."""
+        return not self.screen or is_built_with(self.version, self.screen.matcher)
 
     def openings(self, rows: list[int]) -> list[str]:
         """The unmasked start of each text, by `_row`, at once. The caller has left out the `hidden` ones."""

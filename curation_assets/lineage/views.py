@@ -1,10 +1,15 @@
-"""A corpus version as DuckDB views over its Parquet files."""
+"""A corpus version as DuckDB views over its Parquet files.
+
+A taken-down document looks in them as it will after a purge: its text is empty, and whatever may quote it is null.
+"""
 
 import os
 import re
+import threading
 import uuid
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -13,9 +18,11 @@ from curation_assets.engine.artifact import total
 from curation_assets.engine.fields import field_columns, field_types
 from curation_assets.engine.selection import DOMAIN
 from curation_assets.engine.versions import Version
+from curation_assets.lineage.viewer import Viewer
 from curation_assets.resources.catalog import connect, identifier, literal
 from curation_assets.resources.errors import CurateError, RecipeError
 from curation_assets.resources.scanning import scan
+from curation_assets.takedowns.blanking import HARMLESS
 from curation_assets.text.edits import apply_edits
 from curation_assets.text.urls import registered_domains
 
@@ -31,30 +38,39 @@ _NAMES = "d.source, d.snapshot, d.id, d.url"
 _DUPLICATES = {"duplicate_of": "similarity", "semantic_duplicate_of": "semantic_similarity"}
 
 
-def open_views(version: Version, names: Iterable[str] = VIEWS) -> "DuckDBPyConnection":
-    """Every view also has `key`, on which they join, since ids may repeat."""
+def connect_for(version: Version) -> "DuckDBPyConnection":
     connection = connect(version.store.local_home / "scratch" / uuid.uuid4().hex)
     # Left alone, DuckDB hashes the wide side of each of a view's joins, which takes several times the memory.
     connection.execute("SET disabled_optimizers = 'build_side_probe_side'")
     connection.execute(f"SET memory_limit = {literal(os.environ.get('CURATE_MEMORY_LIMIT', MEMORY_LIMIT))}")
-    sources = [SourceViews(connection, version, name) for name in version.layouts]
+    return connection
+
+
+def open_views(viewer: Viewer, names: Iterable[str] = VIEWS) -> "DuckDBPyConnection":
+    """Every view also has `key`, on which they join, since ids may repeat."""
+    version, connection = viewer.version, connect_for(viewer.version)
     fields = _fields(version)
     options: Any = {"type": "arrow", "null_handling": "special"}
     connection.create_function("apply_edits", _apply_edits, ["VARCHAR", _EDITS], "VARCHAR", **options)
     connection.create_function("registered_domain", _registered_domain, ["VARCHAR"], "VARCHAR", **options)
+    # As a function, it costs only the queries that read such a column a search for what is taken down.
+    is_hidden = partial(_is_hidden, viewer, threading.Lock())
+    connection.create_function("is_taken_down", is_hidden, ["BIGINT"], "BOOLEAN", **options)
     for name in names:
+        is_clean = viewer.is_corpus_clean if name == "corpus" else not viewer.screen
+        sources = [SourceViews(connection, version, source, screened=not is_clean) for source in version.layouts]
         selects = [getattr(source, name)(fields) for source in sources]
         connection.execute(f"CREATE VIEW {name} AS {' UNION ALL BY NAME '.join(f'({sql})' for sql in selects)}")
     return connection
 
 
 @contextmanager
-def answering(version: Version, query: str) -> Iterator["DuckDBPyRelation"]:
+def answering(viewer: Viewer, query: str) -> Iterator["DuckDBPyRelation"]:
     """A user's query. DuckDB's errors, also those that come while the rows are read, become ours."""
     import duckdb
 
     try:
-        with open_views(version, _views_in(query)) as connection:
+        with open_views(viewer, _views_in(query)) as connection:
             result = connection.sql(query)
             yield connection.sql("SELECT true AS done") if result is None else result
     except duckdb.ProgrammingError as error:
@@ -84,6 +100,12 @@ def _listed(columns: Mapping[str, str]) -> str:
     return "".join(f", {sql} AS {identifier(name)}" for name, sql in columns.items())
 
 
+def _is_hidden(viewer: Viewer, lock: threading.Lock, keys: Any) -> Any:
+    with lock:  # DuckDB calls this from several threads, and one search is enough.
+        hidden = viewer.hidden
+    return pl.Series(keys).is_in(hidden.implode()).to_arrow()
+
+
 def _registered_domain(urls: Any) -> Any:
     return registered_domains(pl.Series(urls)).to_arrow(compat_level=pl.CompatLevel.oldest())
 
@@ -95,15 +117,25 @@ def _apply_edits(texts: Any, edits: Any) -> Any:
 class SourceViews:
     """One source's share of each view."""
 
-    def __init__(self, connection: "DuckDBPyConnection", version: Version, source: str) -> None:
+    def __init__(self, connection: "DuckDBPyConnection", version: Version, source: str, *, screened: bool) -> None:
         self.connection, self.version, self.layout = connection, version, version.layouts[source]
+        self.screened = screened
         self.rows = self._scan(self.layout.documents)
 
     def _scan(self, key: str, table: str = "rows") -> str:
         artifacts = self.version.artifacts(key)
         mine = {name for artifact in self.version.artifacts(self.layout.documents) for name in artifact.parts}
         tables = (part.tables[table] for artifact in artifacts for name, part in artifact.parts.items() if name in mine)
-        return scan(self.connection, self.version.store, tables)
+        stored = scan(self.connection, self.version.store, tables)
+        return self._blanked(stored) if self.screened else stored
+
+    def _blanked(self, stored: str) -> str:
+        blanks = [
+            f"if(is_taken_down(key), {'text[:0]' if name == 'text' else 'NULL'}, {column}) AS {column}"
+            for name, kind, *_ in self.connection.execute(f"DESCRIBE FROM {stored}").fetchall()
+            if re.search(r"VARCHAR|BLOB|[\[(]", kind) and name not in HARMLESS and (column := identifier(name))
+        ]
+        return f"(SELECT * REPLACE ({', '.join(blanks)}) FROM {stored})" if blanks else stored
 
     def _joins(self, columns: Iterable[str]) -> tuple[dict[str, str], str]:
         """SQL for each column, and the joins that it needs."""
@@ -160,7 +192,9 @@ class SourceViews:
         if pairs := {key: value for key, value in _DUPLICATES.items() if key in self.layout.columns}:
             columns, more = self._joins([*pairs, *pairs.values()])
             survivor, value = (f"coalesce({', '.join(columns[n] for n in names)})" for names in (pairs, pairs.values()))
-            sources = (SourceViews(self.connection, self.version, name) for name in self.version.layouts)
+            sources = (
+                SourceViews(self.connection, self.version, name, screened=False) for name in self.version.layouts
+            )
             ids = " UNION ALL ".join(f"SELECT key, id FROM {source.rows}" for source in sources)
             joins += f"{more} LEFT JOIN ({ids}) o ON o.key = {survivor}"
             # Through text, so that a 32-bit 0.8 stays 0.8.

@@ -14,11 +14,11 @@ from curation_assets.engine.parts import Part
 from curation_assets.resources.errors import DamagedError
 from curation_assets.resources.store import Folder, Store, Table
 
-# These name a document or state a verdict. Any other column that is no number may have copied from the text.
-_HARMLESS = {
+HARMLESS = {
     *("source", "snapshot", "id", "url", "file", "stage", "reason"),
     *("takedown", "takedown_match", "duplicate_kind", "language", "pool"),
 }
+"""These name a document or state a verdict. Any other column that is no number may have copied from the text."""
 _GONE = Table("0" * 32, "", 0, 0)
 _LABELS = "labels.parquet"
 _NOTICE = "These files held text that was taken down, and `curate gc --purge` erased them.\n"
@@ -28,7 +28,7 @@ def _wording(table: pl.DataFrame) -> list[str]:
     return [
         name
         for name, dtype in table.schema.items()
-        if (dtype.is_nested() or dtype in (pl.String, pl.Binary, pl.Categorical)) and name not in _HARMLESS
+        if (dtype.is_nested() or dtype in (pl.String, pl.Binary, pl.Categorical)) and name not in HARMLESS
     ]
 
 
@@ -103,19 +103,20 @@ def blank_tables(artifact: Artifact, keys: Sequence[int]) -> dict[str, Table]:
 
 
 def blank_labels(artifact: Artifact, held: pl.DataFrame) -> Folder | None:
-    """A language model's answer may quote the document that it graded. The grade stays."""
+    """A language model's answer may quote what it graded, and an example's text lies beside it. The grade stays."""
     store, folder = artifact.store, artifact.manifest.folder
     if folder is None or list(folder.files) != [_LABELS] or not store.holds(folder):
         return folder
     labels = pl.read_parquet((artifact.folder / _LABELS).read_bytes())
     names = held.select("id", "url", erased=True).unique()
     erased = labels.join(names, ["id", "url"], how="left", nulls_equal=True, maintain_order="left")["erased"]
-    if not (erased & (labels["answer"] != "")).any():
+    blanked = labels.with_columns(
+        pl.when(erased).then(pl.col(name).str.slice(0, 0)).otherwise(name).alias(name) for name in ("text", "answer")
+    )
+    if blanked.equals(labels):
         return folder
     with store.scratch() as scratch:
-        labels.with_columns(answer=pl.when(erased).then(pl.lit("")).otherwise("answer")).write_parquet(
-            scratch / _LABELS
-        )
+        blanked.write_parquet(scratch / _LABELS)
         return store.publish(scratch, folder.name.rpartition("-")[0])
 
 

@@ -6,7 +6,6 @@ from functools import partial
 
 import polars as pl
 
-from curation_assets.engine.artifact import Artifact
 from curation_assets.engine.layout import Layout
 from curation_assets.engine.selection import Batch
 from curation_assets.engine.versions import Version
@@ -97,7 +96,7 @@ def refuse_taken_down(version: Version, recipe_file: RecipeFile, workers: Worker
     store = version.store
     listed, of_recipe = TakedownList.load(store), in_recipe(recipe_file)
     matcher = listed.matcher(of_recipe)
-    if not matcher or any(_covers(applied, matcher) for applied in version.artifacts(ASSET)):
+    if not matcher or is_built_with(version, matcher):
         return
     matcher = look_up_in_store(store, workers, matcher, version)
     parts = (documents_part(batch) for layout in version.layouts.values() for batch in version.batches(layout.select()))
@@ -109,9 +108,10 @@ def refuse_taken_down(version: Version, recipe_file: RecipeFile, workers: Worker
         )
 
 
-def _covers(applied: Artifact, matcher: Matcher) -> bool:
-    """Whether a version was built with all these entries and sketches, and so needs no search."""
-    newer = matcher.entries.join(
-        applied.table("listed"), left_on=["match", "value"], right_on=["kind", "value"], how="anti"
-    )
-    return newer.is_empty() and new_sketches(matcher.sketches, applied.table("sketches")).is_empty()
+def is_built_with(version: Version, matcher: Matcher) -> bool:
+    """Whether a version applied all these entries and sketches, so that its corpus needs no search."""
+    for applied in version.artifacts(ASSET):
+        listed = applied.table("listed").rename({"kind": "match"})
+        newer = matcher.entries.join(listed, ["match", "value"], "anti")
+        return newer.is_empty() and new_sketches(matcher.sketches, applied.table("sketches")).is_empty()
+    return not matcher

@@ -15,8 +15,9 @@ from curation_assets.engine.versions import Version, Versions
 from curation_assets.resources.errors import DamagedError
 from curation_assets.resources.store import Store
 from curation_assets.resources.workers import Workers
+from curation_assets.takedowns import fingerprints
 from curation_assets.takedowns.matching import MATCHED, NAMES, Matcher
-from curation_assets.takedowns.sketches import SketchIndex, distinct, marks, sketch
+from curation_assets.takedowns.sketches import SketchIndex, distinct, marks, sketch, sketch_shingles
 
 R = TypeVar("R")
 
@@ -106,7 +107,13 @@ def look_up_in_store(store: Store, workers: Workers, matcher: Matcher, current: 
         seen |= digests
         recorded |= {content(documents_part(batch)) for batch in batches}
     unfinished = [batch for name, batch in all_read(store).items() if name not in recorded]
-    return look_up(workers, matcher, unfinished, lenient=True)
+    matcher = look_up(workers, matcher, unfinished, lenient=True)
+    for _, gone in fingerprints.tables(store):
+        found = matcher.named(gone)
+        named, passages = gone[found["row"]], _passages_in(_waiting(matcher), gone["shingles"])
+        sketches = sketch_shingles(found["takedown"], named["extracted_hash"], named["shingles"])
+        matcher = matcher.knowing(sketches, marks([*found["takedown"], *passages]))
+    return matcher
 
 
 def sketches_of_named(matcher: Matcher, batch: Batch) -> pl.DataFrame:
@@ -117,7 +124,10 @@ def _look_up_part(matcher: Matcher, batch: Batch) -> tuple[pl.DataFrame, pl.Data
     """Sketches of the part's named documents, and the `takedown` and `key` of the documents kept in their place."""
     link = [name for name in ("duplicate_of", "duplicate_kind") if name in batch.selection.columns]
     named = _named(matcher, batch, link)
-    sketches = distinct([_sketch_documents(named, batch), marks(_passages_in(matcher, batch))])
+    sketches = _sketch_documents(named, batch)
+    if len(waiting := _waiting(matcher)):
+        passages = _passages_in(waiting, batch.read(["extracted_text"])["extracted_text"])
+        sketches = distinct([sketches, marks(passages)])
     if not link:
         return sketches, named.clear()
     # A duplicate by repository or by a field need not share any text.
@@ -139,13 +149,15 @@ def _sketch_documents(wanted: pl.DataFrame, batch: Batch) -> pl.DataFrame:
     return distinct([sketch(texts["takedown"], texts["extracted_text"]), marks(texts["takedown"])])
 
 
-def _passages_in(matcher: Matcher, batch: Batch) -> list[str]:
-    """Which of the passages that have never been found stand in this part."""
-    waiting = matcher.sketches.filter(pl.col("takedown").is_in(matcher.unmatched.implode()))
-    texts = batch.read(["extracted_text"])["extracted_text"] if len(waiting) else pl.Series(dtype=pl.String)
+def _waiting(matcher: Matcher) -> pl.DataFrame:
+    """The sketches of the passages that have never been found."""
+    return matcher.sketches.filter(pl.col("takedown").is_in(matcher.unmatched.implode()))
+
+
+def _passages_in(waiting: pl.DataFrame, texts: pl.Series) -> list[str]:
     found: list[str] = []
     # A search gives one passage for each text, and a text may hold several.
-    while len(texts) and len(hits := SketchIndex(waiting).resembling(texts)):
+    while len(texts) and len(waiting) and len(hits := SketchIndex(waiting).resembling(texts)):
         found += hits["takedown"].unique().to_list()
         texts, waiting = texts[hits["row"]], waiting.filter(~pl.col("takedown").is_in(found))
     return found

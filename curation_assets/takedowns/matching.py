@@ -9,6 +9,7 @@ import polars as pl
 from curation_assets.io import blocklists
 from curation_assets.takedowns.entries import Takedown
 from curation_assets.takedowns.sketches import SketchIndex, distinct, sketch
+from curation_assets.text.hashes import text_hashes
 from curation_assets.text.urls import normalise_urls
 
 NAMES = ("source", "id", "url", "file", "record", "extracted_hash")
@@ -70,15 +71,25 @@ class Matcher:
         )
 
     def matches(self, documents: pl.DataFrame) -> pl.DataFrame:
-        """For each document, which has the columns MATCHED, the `takedown` that it falls under and its `match`."""
-        rows = documents.select(pl.int_range(pl.len()).alias("row"), text="extracted_text", text_hash="extracted_hash")
-        found = self.named(documents)
+        """For each document, the `takedown` that it falls under and its `match`.
+
+        It has the columns MATCHED, or `shingles` in place of its text.
+        """
+        rows, found = documents.with_columns(row=pl.int_range(pl.len())), self.named(documents)
         if not self.sketches.is_empty():
-            others = rows.join(found, "row", how="anti")
-            near = self._index.resembling(others["text"])
-            same = others.join(self.sketches.unique("text_hash", keep="first"), "text_hash").select("row", "takedown")
-            copies = pl.concat([same, near.with_columns(row=others["row"][near["row"]])])
             match = pl.when(pl.col("takedown").str.starts_with("text ")).then(pl.lit("text"))
+            copies = self._copies(rows.join(found, "row", how="anti"))
             found = pl.concat([found, copies.with_columns(match=match.otherwise(pl.lit("duplicate")))])
         first = found.sort("row", "takedown").unique("row", keep="first")
         return rows.select("row").join(first, "row", how="left", maintain_order="left").drop("row")
+
+    def allowed(self, texts: pl.Series) -> pl.Series:
+        """Those of some nameless texts that copy nothing that is taken down."""
+        rows = pl.DataFrame({"extracted_text": texts, "extracted_hash": text_hashes(texts)}).with_row_index("row")
+        return rows.filter(~pl.col("row").is_in(self._copies(rows)["row"].implode()))["extracted_text"]
+
+    def _copies(self, rows: pl.DataFrame) -> pl.DataFrame:
+        near = self._index.resembling(rows["shingles" if "shingles" in rows else "extracted_text"])
+        known = self.sketches.unique("text_hash", keep="first").select("takedown", extracted_hash="text_hash")
+        same = rows.join(known, "extracted_hash").select("row", "takedown")
+        return pl.concat([same, near.with_columns(row=rows["row"][near["row"]])])

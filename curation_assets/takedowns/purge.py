@@ -1,7 +1,7 @@
 """Erasing taken-down text from the store: first a list of what will go, and then, if that is confirmed, the work."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,12 +20,13 @@ from curation_assets.resources.hashing import digest
 from curation_assets.resources.store import Store
 from curation_assets.resources.vault import COPIES
 from curation_assets.resources.workers import Workers
+from curation_assets.takedowns import fingerprints
 from curation_assets.takedowns.blanking import blank_labels, blank_part, blank_tables, has_unused_rows, notice
 from curation_assets.takedowns.entries import Takedown
 from curation_assets.takedowns.holdings import Holdings
 from curation_assets.takedowns.lookup import all_read, look_up_in_store, readable_batches
 from curation_assets.takedowns.matching import Matcher
-from curation_assets.takedowns.mentions import collected, forget_collected, named_among, names_of
+from curation_assets.takedowns.mentions import NAME, Excerpts, fingerprint_garbage, fingerprinted, named_among
 from curation_assets.takedowns.settings import in_recipe
 from curation_assets.takedowns.sketches import marks, new_sketches
 from curation_assets.takedowns.takedown_list import ADDED, TakedownList
@@ -51,11 +52,7 @@ class Purge:
     erased: bool = False
 
 
-EraseExcerpts = Callable[[Store, list[str], Callable[[Iterable[str]], list[str]]], None]
-"""Takes documents out of the history of runs: those with these names, and those that the function picks by name."""
-
-
-def purge(project: Pipeline, confirm: bool | Callable[[Purge], bool], erase_excerpts: EraseExcerpts) -> Purge:
+def purge(project: Pipeline, confirm: bool | Callable[[Purge], bool], excerpts: Excerpts) -> Purge:
     """Erase if `confirm` is true, or says so on seeing the list. After an interruption, a second call finishes it."""
     store = project.store
     with project.workers() as workers, store.locked():
@@ -64,24 +61,24 @@ def purge(project: Pipeline, confirm: bool | Callable[[Purge], bool], erase_exce
             return Purge(0, [], [], [], [], [])
         matcher = look_up_in_store(store, workers, matcher, project.versions.current())
         holdings = Holdings(workers, matcher, all_read(store), lenient=True)
-        plan, entries = _plan(project, holdings), digest(matcher.entries["takedown"].sort().to_list())
-        gone = collected(store, matcher)
-        is_done = not (plan.documents or gone or listed.is_purging) and listed.purged == entries
+        gone = fingerprinted(store, matcher, holdings.documents())
+        held = pl.concat([holdings.documents(), gone])
+        plan, entries = _plan(project, holdings, held), digest(matcher.entries["takedown"].sort().to_list())
+        is_done = not (plan.documents or listed.is_purging) and listed.purged == entries
         if is_done or not (confirm(plan) if callable(confirm) else confirm):
             return plan
 
         find_garbage(store)  # If it is not known what a tagged version needs, this stops before anything is erased.
-        held = holdings.documents()
         # A purge that was not complete may have blanked a text and left its excerpts.
-        quoted = held["url"].fill_null(held["id"]).to_list() if listed.is_purging else plan.names
+        quoted = held.select(NAME)["name"].to_list() if listed.is_purging else plan.names
         listed = _begin(listed, of_recipe, matcher, held)
         # Answers and excerpts go first, while it is still known which documents had text.
-        erase_answers(store, [*plan.names, *gone, *named_among(matcher, subjects(store))])
-        erase_excerpts(store, [*quoted, *gone], partial(named_among, matcher))
+        erase_answers(store, [*plan.names, *named_among(matcher, subjects(store))])
+        excerpts.erase(store, [*quoted, *named_among(matcher, excerpts.labels(store))])
         collect(store, Garbage(plan.deleted_versions, {}, {}, References()))
-        _blank_versions(project, workers, holdings, plan)
-        _scrub(store)
-        forget_collected(store)
+        _blank_versions(project, workers, holdings, held, plan)
+        _scrub(store, excerpts)
+        fingerprints.forget(store, gone)
         replace(listed, erasure=digest(listed.erasure, entries), purged=entries, is_purging=False).save()
     return replace(plan, erased=True)
 
@@ -98,14 +95,14 @@ def _begin(listed: TakedownList, of_recipe: list[Takedown], matcher: Matcher, he
     return replace(listed, entries=entries, tables=dict.fromkeys(listed.tables, ADDED), is_purging=True).save()
 
 
-def _plan(project: Pipeline, holdings: Holdings) -> Purge:
-    held, tags, versions = holdings.documents(), project.versions.tags(), project.versions.all()
+def _plan(project: Pipeline, holdings: Holdings, held: pl.DataFrame) -> Purge:
+    legible, tags, versions = held.filter("has_text"), project.versions.tags(), project.versions.all()
     holders = [version.id for version in versions if holdings.in_corpus(version)["has_text"].any()]
     whole = {version.id for version in versions if holdings.searched_all_of(version)}
     damaged = [name for name in project.versions.ids() if name not in whole]
     return Purge(
-        documents=len(held.filter("has_text").unique(["key", "extracted_hash"])),
-        names=names_of(held)["name"].unique(maintain_order=True).to_list(),
+        documents=len(legible.unique(["source", "id", "key", "extracted_hash"])),
+        names=legible.select(NAME)["name"].unique().sort().to_list(),
         versions=holders,
         tags=[tag for tag, name in tags.items() if name in holders],
         deleted_versions=[name for name in damaged if name not in tags.values()],
@@ -113,7 +110,7 @@ def _plan(project: Pipeline, holdings: Holdings) -> Purge:
     )
 
 
-def _blank_versions(project: Pipeline, workers: Workers, holdings: Holdings, plan: Purge) -> None:
+def _blank_versions(project: Pipeline, workers: Workers, holdings: Holdings, held: pl.DataFrame, plan: Purge) -> None:
     """Each source's `documents` goes last, since after a kill its texts tell what is still to be erased."""
     work: dict[str, tuple[Version, Artifact]] = {}
     for version in project.versions.all():
@@ -123,7 +120,6 @@ def _blank_versions(project: Pipeline, workers: Workers, holdings: Holdings, pla
     holders = [version for version in project.versions.all() if version.id in plan.versions]
     shards = {address for version in holders for node, address in version.addresses.items() if node.asset == _SHARDS}
     keys = {version.id: _keys_by_part(version, holdings) for version in project.versions.all()}
-    held = holdings.documents()
     for version, artifact in sorted(work.values(), key=lambda pair: pair[1].manifest.asset.endswith("/documents")):
         with suppress(DamagedError):
             _blank_artifact(workers, artifact, keys[version.id], held, artifact.manifest.address in shards)
@@ -155,9 +151,11 @@ def _blank_artifact(
             saved.keep_twice()
 
 
-def _scrub(store: Store) -> None:
+def _scrub(store: Store, excerpts: Excerpts) -> None:
     """Delete all that no version refers to: the old tables, the tasks that made them, unfinished runs and indexes."""
     if not store.is_remote:
         os.sync()  # The old tables must not go before the new ones are on the disk.
-    scrub(store, find_garbage(store, keep_versions=True))
+    garbage = find_garbage(store, keep_versions=True)
+    fingerprint_garbage(store, garbage, excerpts)
+    scrub(store, garbage)
     locations.delete_folder(store.local_home / "scratch")

@@ -1,6 +1,6 @@
 """The one rule for every place that shows text: nothing that is taken down is shown, and no copy of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -10,7 +10,7 @@ from curation_assets.engine.versions import Version, Versions
 from curation_assets.recipe.loading import RecipeFile
 from curation_assets.resources.store import Store
 from curation_assets.resources.workers import Workers
-from curation_assets.takedowns.lookup import as_read, documents_part, look_up_in_store, sketches_of_named
+from curation_assets.takedowns.lookup import as_read, documents_part, look_up, look_up_in_store, scan, sketches_of_named
 from curation_assets.takedowns.matching import MATCHED, Matcher
 from curation_assets.takedowns.rewritings import parents_of
 from curation_assets.takedowns.settings import in_recipe
@@ -65,3 +65,11 @@ class Screen:
                 hidden = self.hidden(candidate, keys).to_list()
                 break
         return parents.filter(pl.col("parent_key").is_in(hidden))["key"].to_list()
+
+
+def hidden_in(workers: Workers, matcher: Matcher, batches: Sequence[Batch]) -> list[list[int]]:
+    """The keys of the taken-down documents in each batch's part, for a build that must leave them out."""
+    # A run with `--snapshot` may not have looked for the named pages in these parts.
+    matcher = look_up(workers, matcher, [as_read(batch.store, documents_part(batch)) for batch in batches])
+    found = scan(workers, Screen(matcher, False, None).hidden, batches, lenient=False)
+    return [keys.to_list() for keys in found if keys is not None]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from curation_assets.text.buffers import Offsets
+from curation_assets.text.buffers import Offsets, lists
 from curation_assets.text.hashes import Hashes, ngram_hashes, text_hashes
 from curation_assets.text.lookup import hits
 from curation_assets.text.near_copies import SAMPLED, Buckets, Comparison, HashSets, NearMatches, search
@@ -28,9 +28,18 @@ SKETCHES = pl.Schema(
 )
 
 
-def _shingles(texts: pl.Series) -> tuple[Hashes, Offsets]:
+def _hashes(texts: pl.Series) -> tuple[Hashes, Offsets]:
+    if texts.dtype == pl.List:
+        offsets = np.append(0, np.cumsum(texts.list.len().to_numpy(), dtype=np.int64))
+        return texts.explode().drop_nulls().to_numpy(writable=True), offsets
     words = split_words(texts, Folding(accents=True))
     return ngram_hashes(words.hashes, words.offsets, SHINGLE_WORDS, keep_short=True)
+
+
+def shingles(texts: pl.Series) -> pl.Series:
+    """The distinct hashes of each text's 5-grams, from the smallest up. Matching needs no more of a text."""
+    hashes, offsets = _hashes(texts)
+    return lists(pl.Series("shingles", hashes), offsets).list.unique().list.sort()
 
 
 def sketch(takedowns: pl.Series, texts: pl.Series, *, passage: bool = False) -> pl.DataFrame:
@@ -38,13 +47,16 @@ def sketch(takedowns: pl.Series, texts: pl.Series, *, passage: bool = False) -> 
     present = texts.fill_null("") != ""
     if not present.any():
         return SKETCHES.to_frame()
-    takedowns, texts = takedowns.filter(present), texts.filter(present)
-    hashes, offsets = _shingles(texts)
-    distinct = (np.unique(own) for own in np.split(hashes, offsets[1:-1]))
-    rows = zip(takedowns, text_hashes(texts), distinct, strict=True)
-    return pl.DataFrame(
-        [(name, whole, passage, len(own), own[:SAMPLE].tolist()) for name, whole, own in rows], SKETCHES, orient="row"
-    )
+    texts = texts.filter(present)
+    return sketch_shingles(takedowns.filter(present), text_hashes(texts), shingles(texts), passage=passage)
+
+
+def sketch_shingles(
+    takedowns: pl.Series, hashes: pl.Series, shingled: pl.Series, *, passage: bool = False
+) -> pl.DataFrame:
+    """The same for texts of which only their `hashes` and their shingles are left."""
+    columns = {"passage": passage, "shingles": shingled.list.len(), "sample": shingled.list.head(SAMPLE)}
+    return pl.DataFrame({"takedown": takedowns, "text_hash": hashes}).with_columns(**columns).cast(SKETCHES)
 
 
 def marks(takedowns: Iterable[str], hashes: pl.Series | None = None) -> pl.DataFrame:
@@ -90,10 +102,13 @@ class SketchIndex:
         search(_COMPARISON, self._buckets, self._sets, self._sets, matches, listed, look=False, add=True)
 
     def resembling(self, texts: pl.Series) -> pl.DataFrame:
-        """Each `row` that is a near copy of a sketched text or contains a sketched passage, with one `takedown`."""
+        """Each `row` that is a near copy of a sketched text or contains a sketched passage, with one `takedown`.
+
+        The `shingles` of texts may stand in their place.
+        """
         matches = NearMatches.none(len(texts))
         if len(self._keys):
-            hashes, offsets = _shingles(texts)
+            hashes, offsets = _hashes(texts)
             met = hits(hashes, offsets, self._keys).unique(["row", "key"], keep="first", maintain_order=True)
             keys = met["key"].to_numpy(), np.searchsorted(met["row"].to_numpy(), np.arange(len(offsets)))
             queries = HashSets(hashes, offsets[:-1], np.diff(offsets))

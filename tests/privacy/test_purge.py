@@ -11,9 +11,11 @@ from curation_assets import models
 from curation_assets.engine import job
 from curation_assets.engine.artifact import Artifact
 from curation_assets.engine.maintenance import verify
+from curation_assets.lineage.views import VIEWS
 from curation_assets.models.answers import Answer, Answers, subjects
 from curation_assets.resources.hashing import digest
-from tests.privacy.projects import INNOCENT, MARK, SECRET, WEB, curate, kept, project, prose
+from curation_assets.takedowns import fingerprints
+from tests.privacy.projects import BOOKS, INNOCENT, MARK, SECRET, WEB, curate, kept, project, prose
 
 pytestmark = pytest.mark.usefixtures("no_processes")
 
@@ -108,22 +110,80 @@ def test_purging_reaches_a_run_that_made_no_version(bench):
     assert (kept(bench), traces(bench)) == (INNOCENT, [])
 
 
-@pytest.mark.parametrize("entered", ["before", "after"])
-def test_answers_go_even_when_gc_has_collected_their_documents(bench, entered):
+@pytest.mark.parametrize(
+    ("entry", "left"),
+    [
+        ({"ids": "copy"}, ["copy"]),
+        ({"domains": "ann.example"}, []),
+        ({"ids": "target"}, []),
+        ({"texts": SECRET[210:420]}, []),
+    ],
+)
+def test_answers_go_even_when_gc_collected_their_documents_before_the_takedown(bench, entry, left):
     project(bench).run()
     store = bench.project().store
     with Answers(store) as answers:
         for row in WEB:
             answers.add(digest(row["url"]), row["url"], Answer("It is about Ann.", "stop"))
-    if entered == "before":
-        bench.project().takedown(domains="ann.example")
-    project(bench, [WEB[0], WEB[3]]).run()
+    bench.write("web.jsonl", WEB[:1])
+    bench.write("books.jsonl", [row for row in BOOKS if row["id"] in ["book", *left]])
+    bench.run()
     bench.project().gc(True)
-    bench.project().takedown(domains="ann.example")
+    assert bool(traces(bench)) == bool(left)
+    assert bench.project().takedown(**entry).unmatched == []
+    assert bench.project().purge(True).names == sorted([WEB[1]["url"], WEB[2]["url"], *left])
+    assert set(subjects(store)) == {WEB[0]["url"], WEB[3]["url"]}
+    assert [table["id"].to_list() for _, table in fingerprints.tables(store)] == [["last"]]
+    assert bench.project().purge(True).documents == 0
+
+
+def test_answers_about_a_named_page_go_though_it_left_no_fingerprint(bench):
+    project(bench).run()
+    with Answers(store := bench.project().store) as answers:
+        for url in ("https://gone.example/1", "https://other.example/1"):
+            answers.add(digest(url), url, Answer("It is about Ann.", "stop"))
+    bench.project().takedown(domains="gone.example")
     assert bench.project().purge(True).erased
-    # Once the text is gone, nothing tells that the mirror was a copy.
-    staying = [WEB[0], WEB[3]] if entered == "before" else [WEB[0], WEB[2], WEB[3]]
-    assert set(subjects(store)) == {row["url"] for row in staying}
+    assert subjects(store).to_list() == ["https://other.example/1"]
+
+
+@pytest.mark.parametrize("run_first", [False, True])
+def test_the_views_show_before_a_purge_what_they_show_after_it(bench, run_first):
+    bench.write("signals.py", "def start(text: str) -> str:\n    return text[:40]\n")
+    keys = {"pii": True, "dedup": True, "signals": {"start": "signals.py:start"}}
+    project(bench, keys=keys).run()
+    bench.project().tag("v1")
+    assert MARK in str(bench.sql("FROM signals"))
+    project(bench, keys=keys, takedown={"ids": ["target"]})
+    if run_first:
+        bench.run()
+
+    def views():
+        asked = [(view, version) for view in VIEWS for version in ("v1", "current")]
+        lazy = [bench.project().view(*pair).collect().sort("key").to_dicts() for pair in asked]
+        assert lazy == [bench.project().sql(f"FROM {view} ORDER BY key", name).to_dicts() for view, name in asked]
+        return lazy
+
+    before = views()
+    assert MARK not in str(before).lower() and prose(3) in str(before)
+    assert bench.sql(f"SELECT count(*) FROM documents WHERE text ILIKE '%{MARK}%'") == [(0,)]
+    bench.cli("sql", "FROM corpus", "--version", "v1", "--out", out := bench.path / "out.parquet")
+    assert not holds_mark(out.read_bytes())
+    bench.project().purge(True)
+    assert views() == before
+
+
+def test_samples_of_older_shards_leave_out_what_is_taken_down(bench):
+    project(bench, **TO_SHARDS).run()
+    samples = sorted(curate(bench, "samples", "-n", 9)["samples"], key=lambda sample: sample["offset"])
+    secret = [sample for sample in samples if MARK in sample["text"].lower()]
+    bench.project().takedown("target")
+    assert len(secret) == 3
+    assert len(curate(bench, "samples", "-n", 9)["samples"]) == 3
+    for sample in samples:
+        printed = bench.cli("samples", f"0:{sample['offset'] + 1}", "--tokens", 9000)
+        assert ("is taken down" in printed.stderr) == (sample in secret) != (sample["text"][1:] in printed.stdout)
+        assert MARK[1:] not in printed.stdout.lower()
 
 
 def test_nothing_is_erased_until_the_list_is_confirmed(bench):

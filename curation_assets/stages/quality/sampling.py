@@ -1,16 +1,20 @@
-"""Seeded samples of sources and example files. A larger sample holds the smaller one."""
+"""Seeded samples of sources and example files. A larger sample holds the smaller one.
+
+A source is sampled before its takedown stage, so the takedowns are applied here too.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, TypedDict
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from pydantic import Field
 
+from curation_assets.engine.artifact import Artifact
 from curation_assets.engine.graph import Graph
 from curation_assets.engine.job import Job
 from curation_assets.engine.sampling import lowest, text_draws
@@ -21,6 +25,9 @@ from curation_assets.io.side_files import SideFile, SidePath
 from curation_assets.resources.errors import RecipeError, nearest
 from curation_assets.resources.hashing import digest
 from curation_assets.stages.quality.classifiers import Classifier
+from curation_assets.takedowns.asset import declare_takedowns, matcher_of
+from curation_assets.takedowns.matching import Matcher
+from curation_assets.takedowns.screen import hidden_in
 
 Examples = SidePath | Annotated[list[SidePath], Field(min_length=1)]
 """A source's name or a path (file, folder, glob or URL), or a list of these."""
@@ -36,8 +43,11 @@ class ExampleFile:
     text_field: str
 
 
-Pool = Sequence[ExampleFile | list[Batch]]
-"""What `Sampling.pool` declares, as a build receives it."""
+class Pool(TypedDict):
+    """What `Sampling.pool` declares, as a build receives it."""
+
+    members: Sequence[ExampleFile | list[Batch]]
+    takedowns: Artifact | None
 
 
 def members(examples: Examples) -> list[str]:
@@ -56,7 +66,7 @@ class Sampling(Classifier):
     seed: int = Field(0, ge=0, lt=2**31)
     """Decides the sample and the order of training."""
 
-    def pool(self, graph: Graph, examples: Examples, key: str) -> list[ExampleFile | Selection]:
+    def pool(self, graph: Graph, examples: Examples, key: str) -> dict[str, Any]:
         """The argument that stands for the texts to sample. A name is a source's before it is a file's."""
         found: list[ExampleFile | Selection] = []
         for name in members(examples):
@@ -67,7 +77,7 @@ class Sampling(Classifier):
                 found += [ExampleFile(side, self.text_field) for side in graph.side_files(name, key)]
             except RecipeError as error:
                 raise RecipeError(f"'{name}' is no source, and {error}; {nearest(name, graph.flows)}", key) from None
-        return found
+        return {"members": found, "takedowns": declare_takedowns(graph)}
 
     def _selection(self, graph: Graph, source: str, key: str) -> Selection:
         layout = graph.flows[source].after(_PLACES[self.sample_after])
@@ -86,15 +96,18 @@ def sample(job: Job, pool: Pool, size: int, seed: int, characters: int, margin: 
     Those from a source have their `id`, `url` and `half`.
     """
     draw, kept = partial(_draw, seed, characters, margin), _SCHEMA.to_frame()
-    for member in pool:
+    matcher = matcher_of(pool["takedowns"]) if pool["takedowns"] else None
+    for member in pool["members"]:
         if isinstance(member, ExampleFile):
-            for chunk in _chunks(member, characters + margin):
+            for chunk in _chunks(member, matcher, characters + margin):
                 kept = lowest(pl.concat([kept, draw(chunk, size)]), size)
         else:
             batches = _spread(member, size, seed)
+            hidden = hidden_in(job.workers, matcher, batches) if matcher else [[] for _ in batches]
             total = sum(batch.rows for batch in batches)
             # Each part offers well over its expected share, so the lowest draws of all are among those offered.
-            tasks = [(batch, 2 * size * batch.rows // total + 32) for batch in batches]
+            quotas = (2 * size * batch.rows // total + 32 for batch in batches)
+            tasks = list(zip(batches, hidden, quotas, strict=True))
             kept = lowest(pl.concat([kept, *job.map(partial(_offer, draw), tasks)]), size)
     return kept
 
@@ -104,10 +117,18 @@ def halves(documents: pl.DataFrame) -> NDArray[np.uint8]:
     return (text_draws(documents["url"].fill_null(documents["id"]), 0) & 1).astype(np.uint8)
 
 
-def _chunks(examples: ExampleFile, characters: int) -> Iterator[pl.DataFrame]:
+def _chunks(examples: ExampleFile, matcher: Matcher | None, characters: int) -> Iterator[pl.DataFrame]:
     texts = read_texts(examples.side.file.location, examples.text_field)
+    if matcher:
+        texts = _allowed(matcher, texts)
     while chunk := [text[:characters] for text in islice(texts, 20_000)]:
         yield pl.DataFrame({"text": chunk, "id": None, "url": None})
+
+
+def _allowed(matcher: Matcher, texts: Iterator[str]) -> Iterator[str]:
+    """A copy is known by its whole text, which may be a book's, so only a few are held at a time."""
+    while chunk := list(islice(texts, 500)):
+        yield from matcher.allowed(pl.Series(chunk))
 
 
 def _spread(batches: list[Batch], size: int, seed: int) -> list[Batch]:
@@ -117,9 +138,9 @@ def _spread(batches: list[Batch], size: int, seed: int) -> list[Batch]:
     return batches[: max(needed, _ENOUGH_PARTS)]
 
 
-def _offer(draw: "partial[pl.DataFrame]", task: tuple[Batch, int]) -> pl.DataFrame:
-    batch, quota = task
-    offer = draw(batch.read(), quota)
+def _offer(draw: "partial[pl.DataFrame]", task: tuple[Batch, list[int], int]) -> pl.DataFrame:
+    batch, hidden, quota = task
+    offer = draw(batch.read().filter(~pl.col("key").is_in(hidden)), quota)
     return offer.with_columns(half=halves(offer))
 
 

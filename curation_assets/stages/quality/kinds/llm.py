@@ -22,6 +22,7 @@ from curation_assets.stages.quality.model_folder import publish
 from curation_assets.stages.quality.rubric import EDUCATIONAL_VALUE, class_prompt, read_class, read_score
 from curation_assets.stages.quality.sampling import Examples, Pool, Sampling, members, sample
 from curation_assets.stages.quality.training import FEWEST_EXAMPLES, LEARNT, fit, learn, learnt
+from curation_assets.takedowns import fingerprints
 from curation_assets.text.pii import spans
 
 _LABELS = "labels.parquet"
@@ -79,7 +80,7 @@ class Distilled(LanguageModel, FastTextTraining, Sampling):
             "endpoint": Unhashed(self.endpoint),
         }
         checks = {"graded": "At least nine answers in ten hold a grade or a class."}
-        labels = graph.add(Asset(f"labels/{name}", label, asking, 2, "", spans.LIBRARIES, checks=checks, alone=True))
+        labels = graph.add(Asset(f"labels/{name}", label, asking, 3, "", spans.LIBRARIES, checks=checks, alone=True))
         weights = label_weights(self.label, classes, f"{key}.label")
         training = (
             sampled | {"labels": labels, "weights": weights} | self.model_dump(include={*FastTextTraining.model_fields})
@@ -104,6 +105,10 @@ def label(
 ) -> Output:
     """A language model's answer for each sampled document, with its grade or class, or why it has none."""
     texts = sample(job, documents, examples, seed, max_characters, _MASKING_MARGIN)
+    # A purge finds an answer by its document's name, so an example from a file gets a name and a fingerprint.
+    is_example = texts["id"].is_null()
+    texts = texts.with_columns(id=pl.coalesce("id", pl.format("example {}", "draw")))
+    fingerprints.keep(job.store, texts.filter(is_example).select("id", extracted_text="text"))
     for masking in maskings:
         texts = texts.with_columns(text=spans.mask(texts["text"], masking))
     texts = texts.with_columns(pl.col("text").str.slice(0, max_characters))
@@ -117,7 +122,7 @@ def label(
         given = pl.Series("grade", [read_score(answer, scale) for answer in whole], pl.Float64)
     unfinished = pl.col("finish").replace({"stop": "unparsable", "length": "cut_short"})
     # A source's text is not copied here, where a takedown would not find it.
-    named = texts.select("id", "url", text=pl.when(pl.col("id").is_null()).then("text"), draw="draw")
+    named = texts.select("id", "url", text=pl.when(is_example).then("text"), draw="draw")
     labels = named.hstack(answers).with_columns(given, problem=pl.when(given.is_null()).then(unfinished)).drop("finish")
     (job.scratch / "labels").mkdir()
     labels.write_parquet(job.scratch / "labels" / _LABELS)
