@@ -6,7 +6,7 @@ import struct
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,28 @@ from curation_assets.text.buffers import lists
 LABEL = "__label__"
 _MAGIC = 793712314
 _SUPERVISED = 3
-_HEADER = struct.Struct("<i4xi24xi24x8xi")  # Magic, dimension, kind of model, number of labels.
+HIERARCHICAL, SOFTMAX = 1, 3
+HEADER = struct.Struct("<3i16x6i12x3i8xq")
+
+
+class Header(NamedTuple):
+    """The start of a model's file, which its dictionary follows."""
+
+    magic: int
+    version: int
+    dimension: int
+    word_ngrams: int
+    loss: int
+    kind: int
+    buckets: int
+    shortest: int
+    longest: int
+    """With `shortest`, the range of lengths of character n-grams."""
+    entries: int
+    words: int
+    labels: int
+    pruned: int
+    """The buckets that pruning has left, or -1."""
 
 
 def as_lines(texts: pl.Series) -> pl.Series:
@@ -36,7 +57,7 @@ def load_model(path: Path) -> Any:
 
 def model_labels(path: Path) -> list[str]:
     """Read from the dictionary at the start of the file, since planning cannot wait for gigabytes to load."""
-    count = _check(path, path.stat().st_size)
+    count = read_header(path).labels
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         entries = islice(re.finditer(rb"__label__([^\0]*)\0.{8}\x01", data, re.DOTALL), count)
         labels = [entry[1].decode() for entry in entries]
@@ -62,20 +83,21 @@ def predict(path: Path, texts: pl.Series, k: int = 1) -> pl.DataFrame:
 def _load(path: Path, size: int, modified: int) -> Any:
     import fasttext
 
-    _check(path, size)
+    read_header(path)
     try:
         return fasttext.load_model(str(path))
     except ValueError as error:
         raise CurateError(f"cannot load the fastText model {path}: {error}") from None
 
 
-def _check(path: Path, size: int) -> int:
-    """The number of labels of a whole file. Given one cut short, fastText fills all memory or predicts from garbage."""
+def read_header(path: Path) -> Header:
+    """It also checks that the file is whole. Given one cut short, fastText fills all memory or predicts from garbage."""
     with path.open("rb") as file:
-        magic, dimension, kind, labels = _HEADER.unpack(file.read(_HEADER.size).ljust(_HEADER.size, b"\0"))
-        if magic != _MAGIC:
+        header = Header(*HEADER.unpack(file.read(HEADER.size).ljust(HEADER.size, b"\0")))
+        size, dimension, labels = path.stat().st_size, header.dimension, header.labels
+        if header.magic != _MAGIC:
             raise CurateError(f"{path} is not a fastText model (.bin or .ftz)")
-        if kind != _SUPERVISED:
+        if header.kind != _SUPERVISED:
             raise CurateError(f"{path} holds fastText word vectors, not a classifier")
         # The file ends with the output matrix: a flag, its shape, then floats or a product quantiser.
         shape, floats = struct.pack("<qq", labels, dimension), 4 * labels * dimension
@@ -83,5 +105,5 @@ def _check(path: Path, size: int) -> int:
         for flags, length in ((b"", floats), (b"\1\0", quantised), (b"\1\1", quantised + labels + 16 + 1024)):
             file.seek(max(0, size - length - len(flags + shape)))
             if file.read(len(flags + shape)) == flags + shape:
-                return int(labels)
+                return header
     raise CurateError(f"the fastText model {path} is cut short or damaged: download or copy it again")

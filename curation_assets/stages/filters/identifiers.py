@@ -4,7 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
-from curation_assets.models.fasttext import model_labels, predict
+from curation_assets.models.fasttext import model_labels
+from curation_assets.models.subwords import likeliest
 from curation_assets.stages.filters.language_codes import UNDETERMINED, parse_tag
 from curation_assets.stages.filters.prose import without_code
 from curation_assets.stages.filters.shares import Schema
@@ -65,8 +66,8 @@ def _without_shouting(texts: pl.Series) -> pl.Series:
 
 def _best(texts: pl.Series, model: Path | None, normalise: bool) -> tuple[pl.Series, pl.Series]:
     if model:
-        best = predict(model, _without_shouting(texts) if normalise else texts).select(pl.all().list.first())
-        return best["labels"].fill_null(UNDETERMINED), best["scores"].fill_null(0)
+        labels, scores = likeliest(model, _without_shouting(texts) if normalise else texts)
+        return labels.fill_null(UNDETERMINED), scores.fill_null(0)
     import pycld2
 
     # CLD2 refuses control characters and noncharacters.

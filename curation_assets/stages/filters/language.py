@@ -85,7 +85,7 @@ def declare_language(flow: Flow, language: Language) -> None:
     flow.measure(
         language_scores,
         {"model": model, **reading},
-        version=2,
+        version=3,
         schema=LANGUAGE_SIGNALS,
         libraries=["fasttext-community" if model else "pycld2"],
         memory=model.path.stat().st_size if model else 0,

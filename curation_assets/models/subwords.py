@@ -1,0 +1,264 @@
+"""fastText's language identifiers, several times faster than fastText runs them.
+
+These models average the vectors of every word's character n-grams, and fastText looks those up again each time that a
+word occurs. Here each word's sum is kept. The file is mapped, so the workers of a machine share one copy of it.
+"""
+
+from functools import lru_cache
+from heapq import heappop, heappush
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from curation_assets.models.fasttext import HEADER, HIERARCHICAL, SOFTMAX, as_lines, model_labels, predict, read_header
+from curation_assets.text.buffers import Bytes, Offsets, utf8
+from curation_assets.text.hashes import BASE, Hashes, mix
+from curation_assets.text.jit import inline, leaf
+
+Floats = NDArray[np.float32]
+Integers = NDArray[np.int32]
+
+_CACHE_BYTES = 2**22
+_LEAST_CHANCE = 1e-5
+"""fastText adds this to every chance, and follows no less likely branch of its tree."""
+_SEPARATES = np.isin(np.arange(256), list(b" \n\r\t\v\f\0"))
+_OPEN, _CLOSE = b"<>"
+_FNV_START, _FNV_FACTOR = np.uint64(2166136261), np.uint64(16777619)
+
+
+class Dictionary(NamedTuple):
+    hashes: Hashes
+    """Of the words, sorted."""
+    word_rows: Offsets
+    ngram_rows: Integers
+    """For each bucket of character n-grams; -1 where pruning has removed it."""
+    shortest: int
+    longest: int
+
+
+class _Model(NamedTuple):
+    dictionary: Dictionary
+    vectors: Floats
+    outputs: Floats
+    tree: Offsets
+    """The two children of each inner node, for a hierarchical softmax; else empty."""
+    labels: pl.Series
+
+
+def likeliest(path: Path, texts: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Each text's likeliest label and its chance, which is fastText's own to within rounding."""
+    status = path.stat()
+    if (model := _load(path, status.st_size, status.st_mtime_ns)) is None:
+        best = predict(path, texts).select(pl.all().list.first())
+        return best["labels"], best["scores"]
+    labels, chances = np.empty(len(texts), np.int64), np.empty(len(texts), np.float32)
+    width = model.outputs.shape[1]
+    slots = 1 << max(14, (_CACHE_BYTES // (4 * width)).bit_length() - 1)
+    cache = np.zeros(slots, np.uint64), np.empty(slots, np.int32), np.empty((slots, width), np.float32)
+    scratch = np.empty(width, np.float32), np.empty(2 * len(model.labels))
+    _classify(*utf8(as_lines(texts) + " </s>"), *model[:4], *cache, *scratch, labels, chances)
+    return model.labels.gather(labels), pl.Series(chances).clip(0, 1)
+
+
+@lru_cache(maxsize=4)
+def _load(path: Path, size: int, modified: int) -> _Model | None:
+    """None for a model of another kind than the published identifiers."""
+    header = read_header(path)
+    has_subwords = header.longest and header.buckets and header.version >= 12
+    if not has_subwords or header.word_ngrams > 1 or header.loss not in (SOFTMAX, HIERARCHICAL):
+        return None
+    file, at = np.asarray(np.memmap(path, np.uint8, "r")), HEADER.size
+
+    def take(dtype: str, count: int = 1) -> NDArray[Any]:
+        nonlocal at
+        values = np.frombuffer(file, dtype, count, at)
+        at += values.nbytes
+        return values
+
+    def decoded(codes: Bytes) -> Floats:
+        """Each stretch of a row is one of 256 centroids."""
+        width, _, stretch, _ = take("<i4", 4).tolist()
+        centroids = np.split(take("<f4", 256 * width), range(256 * stretch, 256 * width, 256 * stretch))
+        return np.hstack([each.reshape(256, -1)[code] for each, code in zip(centroids, codes.T, strict=True)])
+
+    hashes, ends = np.empty(header.entries, np.uint64), np.empty(header.entries, np.int64)
+    _read_entries(file, at, hashes, ends)
+    at = int(ends[-1])
+    ngram_rows = np.arange(header.words, header.words + header.buckets, dtype=np.int32)
+    if header.pruned >= 0:
+        buckets, rows = take("<i4", 2 * header.pruned).reshape(-1, 2).T
+        ngram_rows[:] = -1
+        ngram_rows[buckets] = header.words + rows
+
+    if is_quantised := take("?")[0]:
+        if header.pruned < 0:  # Its vectors would take gigabytes in every worker.
+            return None
+        has_scales, (count, _) = take("?")[0], take("<i8", 2)
+        vectors = decoded(take("u1", take("<i4")[0]).reshape(count, -1))
+        vectors *= decoded(take("u1", count)[:, None]) if has_scales else 1
+        vectors.flags.writeable = False
+    else:
+        vectors = take("<f4", take("<i8", 2).prod()).reshape(-1, header.dimension)
+    if take("?")[0] and is_quantised:  # So are the outputs.
+        return None
+    outputs = take("<f4", take("<i8", 2).prod()).reshape(header.labels, -1)
+
+    counts = [int.from_bytes(file[end - 9 : end - 1], "little") for end in ends[header.words :]]
+    tree = _huffman_tree(counts) if header.loss == HIERARCHICAL else []
+    order = hashes[: header.words].argsort()
+    dictionary = Dictionary(hashes[order], order, ngram_rows, header.shortest, header.longest)
+    return _Model(dictionary, vectors, outputs, np.array(tree, np.int64).reshape(-1, 2), pl.Series(model_labels(path)))
+
+
+def _huffman_tree(counts: list[int]) -> list[list[int]]:
+    """Nodes are numbered after the labels, which come commonest first. Of two equal counts a node's goes first."""
+    waiting, children = sorted((count, 1, -label) for label, count in enumerate(counts)), list[list[int]]()
+    while len(waiting) > 1:
+        first, second = heappop(waiting), heappop(waiting)
+        heappush(waiting, (first[0] + second[0], 0, len(counts) + len(children)))
+        children.append([abs(first[2]), abs(second[2])])
+    return children
+
+
+@inline
+def _word_hash(data: Bytes, at: int, end: int) -> tuple[np.uint64, int]:
+    """The hash of the word that starts here, and where it ends."""
+    word = np.uint64(1)
+    while at < end and not _SEPARATES[data[np.uint64(at)]]:
+        word = word * BASE + np.uint64(data[np.uint64(at)])
+        at += 1
+    return mix(word), at
+
+
+@leaf
+def _read_entries(file: Bytes, at: int, hashes: Hashes, ends: Offsets) -> None:
+    """An entry is a word, a zero, a count of eight bytes and a byte for its kind."""
+    for entry in range(len(hashes)):
+        hashes[entry], at = _word_hash(file, at, len(file))
+        at = ends[entry] = at + 10
+
+
+@inline
+def _add_row(vectors: Floats, row: int, total: Floats) -> None:
+    for place in range(len(total)):
+        total[place] += vectors[np.uint64(row), place]
+
+
+@leaf
+def _sum_word(
+    word: Bytes, key: np.uint64, is_last: bool, dictionary: Dictionary, vectors: Floats, total: Floats
+) -> int:
+    """Put the sum of a word's vectors in `total`, and count them: its own, and one for each n-gram of `<word>`."""
+    for place in range(len(total)):
+        total[place] = 0
+    count, low, span = 0, 0, len(dictionary.hashes)
+    while span > 1:
+        low += (span >> 1) * (dictionary.hashes[low + (span >> 1)] <= key)
+        span -= span >> 1
+    if span and dictionary.hashes[low] == key:
+        _add_row(vectors, dictionary.word_rows[low], total)
+        count += 1
+    size = len(word)
+    for first in range(-1, -1 if is_last else size):
+        if first >= 0 and word[first] & 0xC0 == 0x80:
+            continue
+        ngram, characters = _FNV_START, 0
+        for at in range(first, size + 1):
+            byte = _OPEN if at < 0 else _CLOSE if at == size else np.int8(word[at])  # fastText's bytes are signed.
+            ngram = (ngram ^ np.uint64(byte)) * _FNV_FACTOR
+            if at + 1 < size and word[at + 1] & 0xC0 == 0x80:
+                continue
+            characters += 1
+            if characters >= dictionary.shortest and at >= 0:
+                row = dictionary.ngram_rows[np.uint32(ngram) % np.uint32(len(dictionary.ngram_rows))]
+                if row >= 0:
+                    _add_row(vectors, row, total)
+                    count += 1
+            if characters == dictionary.longest:
+                break
+    return count
+
+
+@leaf
+def _score(outputs: Floats, row: int, mean: Floats) -> float:
+    score = 0.0
+    for place in range(len(mean)):
+        score += outputs[row, place] * mean[place]
+    return score
+
+
+@leaf
+def _descend(mean: Floats, outputs: Floats, tree: Offsets, chances: NDArray[np.float64]) -> None:
+    """A hierarchical softmax: each node shares its chance between its children."""
+    labels = len(outputs)
+    for node in range(len(chances)):
+        chances[node] = 0
+    chances[labels + len(tree) - 1] = 1
+    for inner in range(len(tree) - 1, -1, -1):
+        reached = chances[labels + inner]
+        if reached >= _LEAST_CHANCE:
+            right = 1 / (1 + np.exp(-_score(outputs, inner, mean)))
+            chances[tree[inner, 0]] = reached * (1 - right + _LEAST_CHANCE)
+            chances[tree[inner, 1]] = reached * (right + _LEAST_CHANCE)
+
+
+@leaf
+def _softmax(mean: Floats, outputs: Floats, chances: NDArray[np.float64]) -> None:
+    labels = len(outputs)
+    highest, total = -np.inf, 0.0
+    for label in range(labels):
+        chances[label] = _score(outputs, label, mean)
+        highest = max(highest, chances[label])
+    for label in range(labels):
+        chances[label] = np.exp(chances[label] - highest)
+        total += chances[label]
+    for label in range(labels):
+        chances[label] = chances[label] / total + _LEAST_CHANCE
+
+
+@leaf
+def _classify(
+    data: Bytes,
+    offsets: Offsets,
+    dictionary: Dictionary,
+    vectors: Floats,
+    outputs: Floats,
+    tree: Offsets,
+    keys: Hashes,
+    counts: Integers,
+    sums: Floats,
+    mean: Floats,
+    chances: NDArray[np.float64],
+    labels: Offsets,
+    scores: Floats,
+) -> None:
+    """`keys`, `counts` and `sums` are the cache of words, in which a newcomer replaces the holder of its slot."""
+    for document in range(len(labels)):
+        for place in range(len(mean)):
+            mean[place] = 0
+        at, end, count = offsets[document], offsets[document + 1], 0
+        while at < end:
+            key, after = _word_hash(data, at, end)
+            if after > at:
+                slot = key & np.uint64(len(keys) - 1)
+                if keys[slot] != key:
+                    keys[slot] = key
+                    counts[slot] = _sum_word(data[at:after], key, after == end, dictionary, vectors, sums[slot])
+                count += counts[slot]
+                for place in range(len(mean)):
+                    mean[place] += sums[slot, place]
+            at = after + 1
+        for place in range(len(mean)):
+            mean[place] /= max(count, 1)
+        if len(tree):
+            _descend(mean, outputs, tree, chances)
+        else:
+            _softmax(mean, outputs, chances)
+        best = 0
+        for label in range(len(outputs)):
+            if chances[label] > chances[best]:
+                best = label
+        labels[document], scores[document] = best, chances[best]
