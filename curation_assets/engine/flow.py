@@ -79,10 +79,11 @@ class Flow:
         text: str | None = None,
         memory: int = 0,
         count: Callable[[pl.DataFrame], dict[str, Any]] | None = None,
+        counts_words: bool = True,
         **options: Any,
     ) -> Asset:
         """Declare `function(documents, **arguments)`, which gives a row of `schema` for each document kept so far."""
-        measurer = Measurer(function, dict(schema), large_column, text, memory, count)
+        measurer = Measurer(function, dict(schema), large_column, text, memory, count, counts_words)
         options.setdefault("description", inspect.getdoc(function))
         options.setdefault("shown", arguments)
         options.setdefault("measures", function)
@@ -93,7 +94,16 @@ class Flow:
             "columns": list(schema),
         }
         name = name or function.__name__
-        return self.gather(measure, arguments, version=version, name=name, schema=schema, text=text, **options)
+        return self.gather(
+            measure,
+            arguments,
+            version=version,
+            name=name,
+            schema=schema,
+            text=text,
+            counts_words=counts_words,
+            **options,
+        )
 
     def edit(self, function: Callable[..., pl.DataFrame], arguments: Mapping[str, Any] = {}, *, text: str,
              schema: Schema = {}, **options: Any) -> Asset:  # fmt: skip
@@ -109,6 +119,7 @@ class Flow:
         name: str | None = None,
         schema: Schema = {},
         text: str | None = None,
+        counts_words: bool = True,
         partitioned: bool = True,
         **options: Any,
     ) -> Asset:
@@ -119,7 +130,7 @@ class Flow:
         key, by = f"{self.name}/{name or build.__name__}", self.name if partitioned else None
         asset = self.graph.add(Asset(key, build, arguments, version, partitioned_by=by, **options))
         assert self._stage is not None
-        for column, dtype in {**schema, **(edit_schema(text) if text else {})}.items():
+        for column, dtype in {**schema, **(edit_schema(text, counts_words) if text else {})}.items():
             self._require_free(column, [*self.layout.columns, *DOCUMENT, *text_columns(self.layout.texts)])
             self.layout.columns[column], self._stage_of[column] = key, self._stage
             if not (dtype.is_nested() or dtype == pl.Binary or column == f"{text}_hash"):

@@ -29,6 +29,8 @@ class Measurer:
     memory: int = 0
     count: Callable[[pl.DataFrame], dict[str, Any]] | None = None
     """From a part's signals to counts for the asset's stats."""
+    counts_words: bool = True
+    """False where a later measurer of the stage splits the edited text anyway, and gives its `*_words`."""
 
 
 def measure(
@@ -64,24 +66,27 @@ def _values(measurer: Measurer, arguments: dict[str, Any], documents: pl.DataFra
     columns = ((values.get_column(name), dtype) for name, dtype in schema.items())
     values = pl.DataFrame([column if column.dtype == dtype else column.cast(dtype) for column, dtype in columns])
     if measurer.text:
-        return values.drop("edits").hstack(edited(measurer.text, documents["text"], values["edits"]))
+        return values.drop("edits").hstack(
+            edited(measurer.text, documents["text"], values["edits"], measurer.counts_words)
+        )
     return values
 
 
-def edit_schema(version: str) -> dict[str, Any]:
-    kinds = {"edits": EDITS, "hash": pl.UInt64, "bytes": pl.UInt32, "words": pl.UInt32}
+def edit_schema(version: str, counts_words: bool = True) -> dict[str, Any]:
+    kinds = {"edits": EDITS, "hash": pl.UInt64, "bytes": pl.UInt32} | ({"words": pl.UInt32} if counts_words else {})
     return {f"{version}_{kind}": dtype for kind, dtype in kinds.items()}
 
 
-def edited(version: str, texts: pl.Series, edits: pl.Series) -> pl.DataFrame:
+def edited(version: str, texts: pl.Series, edits: pl.Series, counts_words: bool = True) -> pl.DataFrame:
     """The columns that define a version of the text. All are null for a document that it leaves as it was."""
     from curation_assets.text.words import count_words
 
-    changed, schema = edits.list.len().fill_null(0) > 0, edit_schema(version)
+    changed, schema = edits.list.len().fill_null(0) > 0, edit_schema(version, counts_words)
     if not changed.any():
         return pl.Schema(schema).to_frame().clear(len(texts))
     after = apply_edits(texts.filter(changed), edits.filter(changed))
-    words = pl.Series(count_words(after) if len(after) else None)
-    columns = [edits.filter(changed), text_hashes(after), after.str.len_bytes(), words]
+    columns = [edits.filter(changed), text_hashes(after), after.str.len_bytes()]
+    if counts_words:
+        columns.append(pl.Series(count_words(after)))
     table = pl.DataFrame(dict(zip(schema, columns, strict=True))).cast(pl.Schema(schema))
     return table.select(pl.all().gather((changed.cum_sum().cast(pl.Int64) - 1).set(~changed, None)))

@@ -91,7 +91,7 @@ def _load(path: Path, size: int, modified: int) -> Any:
 
 
 def read_header(path: Path) -> Header:
-    """It also checks that the file is whole. Given one cut short, fastText fills all memory or predicts from garbage."""
+    """The file must be whole. Given one cut short, fastText fills all memory or predicts from garbage."""
     with path.open("rb") as file:
         header = Header(*HEADER.unpack(file.read(HEADER.size).ljust(HEADER.size, b"\0")))
         size, dimension, labels = path.stat().st_size, header.dimension, header.labels

@@ -23,7 +23,7 @@ def split_lines(texts: pl.Series) -> pl.DataFrame:
 
 def split_paragraphs(texts: pl.Series, lines: pl.DataFrame | None = None) -> pl.DataFrame:
     """The same columns for each run of lines that are not blank. Pass the texts' `lines` if you have them."""
-    lines = (split_lines(texts) if lines is None else lines).filter(pl.col("text").str.contains(r"\S"))
+    lines = (split_lines(texts) if lines is None else lines).filter(pl.col("text").str.strip_chars_end() != "")
     rows, starts, ends = (lines[name].to_numpy() for name in ("row", "start", "end"))
     firsts = (rows != np.roll(rows, 1)) | (starts != np.roll(ends, 1) + 1)
     data, offsets = utf8(texts)

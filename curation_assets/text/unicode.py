@@ -57,6 +57,11 @@ def decode(data: Bytes, at: int) -> tuple[int, int]:
     return point, size  # type: ignore[return-value]
 
 
+def has_other_digits(texts: pl.Series) -> pl.Series:
+    """Whether each text holds digits other than 0 to 9. A pattern for those ten alone scans four times faster."""
+    return pl.Series(count_characters(texts, r"\d--0-9") > 0)
+
+
 def count_characters(texts: pl.Series, character_class: str) -> NDArray[np.uint32]:
     """How many characters of a class each text holds, many times faster than counting a pattern's matches."""
     counts = np.zeros(len(texts), np.uint32)
@@ -74,8 +79,10 @@ def _membership(character_class: str) -> Bytes:
 @leaf
 def _count(data: Bytes, offsets: Offsets, table: Bytes, counts: NDArray[np.uint32]) -> None:
     for document in range(len(counts)):
-        at, count = offsets[document], 0
-        while at < offsets[document + 1]:
-            point, size = decode(data, at)
-            at, count = at + size, count + table[np.uint64(point)]
+        count = 0
+        for at in range(offsets[document], offsets[document + 1]):
+            if data[np.uint64(at)] < 0x80:
+                count += table[data[np.uint64(at)]]
+            elif data[np.uint64(at)] >= 0xC0:
+                count += table[np.uint64(decode(data, at)[0])]
         counts[document] = count

@@ -77,6 +77,7 @@ class Clean(Settings):
 def cleaned_lines(documents: pl.DataFrame, clean: Clean) -> pl.DataFrame:
     """Edits that remove boilerplate lines, and cut citations and the like from the others."""
     lines = split_lines(documents["text"]).cast({"start": pl.Int64, "end": pl.Int64}).with_row_index("line")
+    lines = lines.with_columns(stripped=_TEXT.str.strip_chars())
     cuts, remains = _cuts(lines, clean)
     lines = lines.with_columns(remains=remains)
     lines = lines.with_columns(kept=~_unwanted(lines, clean))
@@ -100,23 +101,22 @@ def cleaned_lines(documents: pl.DataFrame, clean: Clean) -> pl.DataFrame:
     return edit_column(len(documents), rows[begins], starts[begins], ends[np.roll(begins, -1)]).to_frame()
 
 
-def _has_words(count: int) -> pl.Expr:
-    spaced = _TEXT.str.contains(rf"^\s*(?:\S+\s+){{{count - 1}}}\S")
-    return spaced | _where(~spaced, _TEXT).str.contains(rf"(?:{UNSPACED}.*){{{2 * count}}}")
+def _matching(texts: pl.Series, pattern: str, among: pl.Series) -> pl.Series:
+    """Whether each of some texts matches. The others are not searched, and give false."""
+    return among.clone().scatter(among.arg_true(), texts.filter(among).str.contains(pattern))
 
 
-def _where(condition: pl.Expr, text: pl.Expr) -> pl.Expr:
-    """Elsewhere an empty text, which a pattern is soon done with."""
-    return pl.when(condition).then(text).otherwise(pl.lit(""))
+def _has_words(texts: pl.Series, count: int) -> pl.Series:
+    spaced = texts.str.contains(rf"^\s*(?:\S+\s+){{{count - 1}}}\S")
+    return spaced | _matching(texts, rf"(?:{UNSPACED}.*){{{2 * count}}}", ~spaced)
 
 
 def _cuts(lines: pl.DataFrame, clean: Clean) -> tuple[pl.DataFrame, pl.Series]:
     """The spans that are cut from within lines, and what remains of each line, stripped."""
     everywhere = [*clean.cut, *([r"^\s+", r"\s+$"] if clean.strip else [])]
-    remains = lines["text"].str.strip_chars()
-    touched = (_TEXT.str.len_bytes() > remains.str.len_bytes()) & clean.strip
-    if clean.cut or clean.cut_from_short_lines:
-        touched |= _TEXT.str.contains(_either([*clean.cut, *clean.cut_from_short_lines]))
+    patterns = [*clean.cut, *clean.cut_from_short_lines]
+    is_cut = lines["text"].str.contains(_either(patterns)) if patterns else pl.lit(False)
+    edited, size = lines.filter(is_cut), _TEXT.str.len_bytes().cast(pl.Int64)
 
     def fenced(patterns: list[str]) -> pl.Expr:
         """A line holds no line feed, so two can fence each match, and every second piece is then a cut."""
@@ -124,32 +124,39 @@ def _cuts(lines: pl.DataFrame, clean: Clean) -> tuple[pl.DataFrame, pl.Series]:
 
     marked = fenced(everywhere)
     if clean.cut_from_short_lines:
-        short = ~_has_words(SHORT_LINE_WORDS + 1)
+        short = ~_has_words(edited["text"], SHORT_LINE_WORDS + 1)
         marked = pl.when(short).then(fenced([*clean.cut_from_short_lines, *everywhere])).otherwise(marked)
-    edited = lines.filter(touched).with_columns(marked.str.split("\n").alias("text"))
+    edited = edited.with_columns(marked.str.split("\n").alias("text"))
+    remains = lines["stripped"].clone()
     remains.scatter(edited["line"], edited["text"].list.gather_every(2).list.join("").str.strip_chars())
-    size = _TEXT.str.len_bytes().cast(pl.Int64)
     place, end = pl.int_range(pl.len()), size.cum_sum()
     first = pl.col("line").search_sorted(pl.col("line"), side="left")
     pieces = edited.explode("text").with_columns(end=pl.col("start") + end - (end - size).gather(first))
-    cuts = pieces.filter((place - first) % 2 == 1).with_columns(start=pl.col("end") - size)
-    return cuts, remains
+    cuts = [pieces.filter((place - first) % 2 == 1).with_columns(start=pl.col("end") - size)]
+    if clean.strip:  # Most lines lose nothing but whitespace, whose place follows from their lengths.
+        padded = lines.filter(~is_cut, size > pl.col("stripped").str.len_bytes())
+        padded = padded.with_columns(first=pl.col("end") - _TEXT.str.strip_chars_start().str.len_bytes())
+        last = pl.col("first") + pl.col("stripped").str.len_bytes()
+        cuts += [padded.with_columns(end="first"), padded.with_columns(start=last)]
+    return pl.concat(each.select("line", "row", "start", "end") for each in cuts), remains
 
 
 def _unwanted(lines: pl.DataFrame, clean: Clean) -> pl.Expr:
     """Whether a line is removed. Only `max_blank_lines` and the bounds of the body remove a blank one."""
-    remains, tests = pl.col("remains"), [pl.col("remains") == ""]
+    texts, remains = lines["text"], pl.col("remains")
+    tests: list[pl.Expr | pl.Series] = [remains == ""]
     if clean.min_words:
-        tests.append(~_has_words(clean.min_words))
+        tests.append(~_has_words(texts, clean.min_words))
     if clean.max_word_length:
-        tests.append(_TEXT.str.contains(f"[!-~]{{{clean.max_word_length + 1}}}"))
+        long = texts.str.len_bytes() > clean.max_word_length
+        tests.append(_matching(texts, f"[!-~]{{{clean.max_word_length + 1}}}", long))
     if clean.end_punctuation:
         tests.append(~remains.str.contains(f'[{TERMINAL_PUNCTUATION}"”」』]$') | remains.str.ends_with("..."))
     if clean.max_uppercase is not None:
         capitals = pl.lit(pl.Series(count_characters(lines["remains"], r"\p{Lu}")))
         tests.append(capitals > clean.max_uppercase * remains.str.len_chars())
     if clean.max_repetition is not None:
-        words = split_segments(lines["text"]).only(WORD)
+        words = split_segments(texts).only(WORD)
         covered = repeated_characters(words, every_copy=True)[NGRAM_SIGNALS.index("duplicate_5grams")]
         tests.append(pl.lit(pl.Series(ratio(covered, words.total(words.lengths)) > clean.max_repetition)))
     if clean.phrases:
@@ -157,9 +164,9 @@ def _unwanted(lines: pl.DataFrame, clean: Clean) -> pl.Expr:
     if clean.patterns:
         tests.append(remains.str.contains(_either(list(clean.patterns))))
     if clean.notices:
-        short = _where(remains.str.len_chars() <= NOTICE_CHARACTERS, remains)
-        tests.append(short.str.contains(_either(list(clean.notices))))
-    unwanted = pl.any_horizontal(tests) & _TEXT.str.contains(r"\S")
+        short = lines["remains"].str.len_chars() <= NOTICE_CHARACTERS
+        tests.append(_matching(lines["remains"], _either(list(clean.notices)), short))
+    unwanted = pl.any_horizontal(tests) & (pl.col("stripped") != "")
 
     for pattern, outside in ((clean.start_after, pl.col("line").le), (clean.stop_at, pl.col("line").ge)):
         if pattern:

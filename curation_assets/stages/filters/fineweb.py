@@ -54,4 +54,7 @@ def cleaned_signals(documents: pl.DataFrame, definitions: Definitions, prose_onl
     )
     marks_sentences = pl.Series(2 * segments.count(NO_STOPS) <= words)  # Thai and Lao do not.
     signals = signals.with_columns(pl.when(marks_sentences).then(pl.col("sentences", "punctuated_lines")))
+    if "cleaned_bytes" in documents:  # Like every column of a version, it is null where nothing was edited.
+        is_edited = documents["cleaned_bytes"].is_not_null()
+        signals = signals.with_columns(cleaned_words=pl.when(is_edited).then(pl.Series(all_words)))
     return signals.cast(pl.Schema(CLEANED_SIGNALS))

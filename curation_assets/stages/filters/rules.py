@@ -56,8 +56,10 @@ def apply_rules(flow: Flow, rules: Rules) -> None:
         reference = flow.gather(word_distribution, {"documents": flow.select("text")}, version=1)
         flow.measure(word_divergence, {"reference": reference}, version=1, schema={"word_divergence": pl.Float32})
     if rules.clean:
-        flow.edit(cleaned_lines, {"clean": rules.clean}, version=1, text="cleaned")
-    if rules.clean or wanted("cleaned_signals", CLEANED_SIGNALS):
+        flow.edit(cleaned_lines, {"clean": rules.clean}, version=2, text="cleaned", counts_words=False)
+        schema, columns = {"cleaned_words": pl.UInt32, **CLEANED_SIGNALS}, ["text", "words", "cleaned_bytes"]
+        flow.measure(cleaned_signals, reading, version=2, schema=schema, columns=columns)
+    elif wanted("cleaned_signals", CLEANED_SIGNALS):
         flow.measure(cleaned_signals, reading, version=2, schema=CLEANED_SIGNALS, columns=["text", "words"])
 
     flow.drop(*thresholds)

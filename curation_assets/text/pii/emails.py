@@ -9,7 +9,8 @@ from curation_assets.text.urls import public_suffixes
 
 # Latin, Greek and Cyrillic only: in scripts without spaces, the sentence around an address touches it.
 _LETTER = "A-Za-zÀ-ÖØ-öø-ɏΆ-ӿ"
-_AT = r"(?:@ ?|%40|&#0?64;|[\[({](?:at|AT|@)[\])}] ?)"
+_AT_SIGNS = "@ ?", r"%40|&#0?64;|[\[({](?:at|AT|@)[\])}] ?"
+_AT = f"(?:{'|'.join(_AT_SIGNS)})"
 _DOT = r"(?:\.| ?[\[({](?:dot|DOT|\.)[\])}] ?)"
 _COMMON_ENDING = "(?:com|org|net|edu|gov)"
 _LABEL = rf"[0-9{_LETTER}][0-9{_LETTER}-]{{0,62}}"
@@ -108,5 +109,7 @@ def _emails_in_words(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def email_detectors(examples: bool) -> tuple[Detector, ...]:
-    hint = rf"{_AT}(?:[0-9{_LETTER}-]+{_DOT})+[0-9{_LETTER}-]+"
-    return Detector("email", hint, partial(_emails, examples)), Detector("email", _IN_WORDS, _emails_in_words)
+    """A hint for the sign and one for its disguises scan ten times faster than one for both."""
+    host, find = rf"(?:[0-9{_LETTER}-]+{_DOT})+[0-9{_LETTER}-]+", partial(_emails, examples)
+    written = (Detector("email", f"(?:{sign}){host}", find) for sign in _AT_SIGNS)
+    return *written, Detector("email", _IN_WORDS, _emails_in_words)

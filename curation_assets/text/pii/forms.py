@@ -6,9 +6,11 @@ from string import ascii_letters
 
 import polars as pl
 
+from curation_assets.text.unicode import has_other_digits
+
 _FULL_WIDTH = 0xFEE0
 """The distance from an ASCII character to its full-width form."""
-_NEEDS_IT = r"[[\d＠]--[0-9]]|[－ー‐―）][0-9]"
+_NEEDS_IT = r"＠|[－ー‐―）][0-9]"
 
 
 @cache
@@ -20,5 +22,5 @@ def _ascii_forms() -> dict[str, str]:
 
 def in_ascii_forms(texts: pl.Series) -> pl.Series:
     """Each character is replaced by one character, so positions in the result hold for the original too."""
-    rows = texts.str.contains(_NEEDS_IT).arg_true()
+    rows = (has_other_digits(texts) | texts.str.contains(_NEEDS_IT)).arg_true()
     return texts.clone().scatter(rows, texts.gather(rows).str.replace_many(_ascii_forms())) if len(rows) else texts
