@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from curation_assets.text.buffers import Bytes, Offsets, utf8
 from curation_assets.text.hashes import BASE, Hashes, mix, ngram_hashes
 from curation_assets.text.jit import kernel, leaf
-from curation_assets.text.unicode import CODE_POINTS, code_points, decode, has_other_digits
+from curation_assets.text.unicode import CODE_POINTS, code_points, decode, may_have_other_digits
 from curation_assets.text.unicode import members as characters
 from curation_assets.text.words import Folding, Words, split_words
 
@@ -30,7 +30,7 @@ class Shingling:
 
 def without_numbers(texts: pl.Series) -> pl.Series:
     """Each number as 0."""
-    number, rare = r"\d+(?:[.,]\d+)*", has_other_digits(texts).arg_true()
+    number, rare = r"\d+(?:[.,]\d+)*", may_have_other_digits(texts)
     folded = texts.str.replace_all(number.replace(r"\d", "[0-9]"), "0")
     return folded.scatter(rare, texts.gather(rare).str.replace_all(number, "0"))
 

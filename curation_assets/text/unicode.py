@@ -57,9 +57,14 @@ def decode(data: Bytes, at: int) -> tuple[int, int]:
     return point, size  # type: ignore[return-value]
 
 
-def has_other_digits(texts: pl.Series) -> pl.Series:
-    """Whether each text holds digits other than 0 to 9. A pattern for those ten alone scans four times faster."""
-    return pl.Series(count_characters(texts, r"\d--0-9") > 0)
+def may_have_other_digits(texts: pl.Series) -> NDArray[np.intp]:
+    """The rows that may hold digits other than 0 to 9. A pattern for those ten alone scans four times faster.
+
+    It uses no kernel, since the coordinator masks its samples and would have to load Numba for that alone.
+    """
+    data, offsets = utf8(texts)
+    leads = np.flatnonzero((data >= 0xD9) & (data != 0xE2))  # From Arabic on, but for the blocks of punctuation.
+    return np.flatnonzero(np.diff(leads.searchsorted(offsets)))
 
 
 def count_characters(texts: pl.Series, character_class: str) -> NDArray[np.uint32]:

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from curation_assets.text.hashes import ngram_hashes, run_hashes
-from curation_assets.text.unicode import count_characters
+from curation_assets.text.unicode import count_characters, may_have_other_digits, members
 from curation_assets.text.words import Folding, count_words, split_words
 
 
@@ -72,3 +72,9 @@ def test_ngrams_stay_within_documents_and_equal_runs_hash_alike():
     assert ngrams[0] == ngrams[3] == ngrams[4] == run_hashes(words.hashes, words.offsets)[3]
     assert len(set(ngrams)) == 3
     assert ngram_hashes(words.hashes, words.offsets, 3, keep_short=True)[1].tolist() == [0, 4, 4, 5, 6]
+
+
+def test_every_other_digit_is_suspected():
+    digits = [chr(point) for point in members(r"\d--0-9")]
+    rows = may_have_other_digits(pl.Series([*digits, "12 – “é”", None]))
+    assert rows.tolist() == list(range(len(digits)))

@@ -6,11 +6,11 @@ from string import ascii_letters
 
 import polars as pl
 
-from curation_assets.text.unicode import has_other_digits
+from curation_assets.text.unicode import may_have_other_digits
 
 _FULL_WIDTH = 0xFEE0
 """The distance from an ASCII character to its full-width form."""
-_NEEDS_IT = r"＠|[－ー‐―）][0-9]"
+_WIDE_SIGNS = r"＠|[－ー‐―）][0-9]"
 
 
 @cache
@@ -22,5 +22,6 @@ def _ascii_forms() -> dict[str, str]:
 
 def in_ascii_forms(texts: pl.Series) -> pl.Series:
     """Each character is replaced by one character, so positions in the result hold for the original too."""
-    rows = (has_other_digits(texts) | texts.str.contains(_NEEDS_IT)).arg_true()
+    needs_it, rare = texts.str.contains(_WIDE_SIGNS), may_have_other_digits(texts)
+    rows = needs_it.scatter(rare, texts.gather(rare).str.contains(rf"[\d--0-9]|{_WIDE_SIGNS}")).arg_true()
     return texts.clone().scatter(rows, texts.gather(rows).str.replace_many(_ascii_forms())) if len(rows) else texts
