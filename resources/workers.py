@@ -8,7 +8,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
+from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, Self, TypeVar
 
 from curation_assets.resources.errors import CurateError
@@ -137,6 +138,8 @@ class Workers:
         slots = self._slots.setdefault(limit.name, threading.Semaphore(limit.tasks)) if limit else None
         waiting, interrupts = deque(range(len(tasks))), self._interrupts
         running: dict[Future[R], int] = {}
+        # Waiting on the futures themselves would visit all of a cluster's thousands for each result.
+        ended: SimpleQueue[Future[R]] = SimpleQueue()
         executor = None
         with self._guard:
             self._maps += 1
@@ -149,11 +152,15 @@ class Workers:
                         while waiting and len(running) <= 2 * self.count and executor is self._executor:
                             if slots and not slots.acquire(blocking=False):
                                 break
-                            running[self._submit_in_slot(function, tasks[waiting[0]], slots)] = waiting[0]
-                            waiting.popleft()
-                    if not running:  # Other threads have all the slots.
-                        time.sleep(0.05)
-                    for future in wait(running, 1, FIRST_COMPLETED).done:
+                            future = self._submit_in_slot(function, tasks[waiting[0]], slots)
+                            running[future] = waiting.popleft()
+                            future.add_done_callback(ended.put)
+                    try:
+                        # With none running, other threads have all the slots.
+                        future = ended.get(timeout=1 if running else 0.05)
+                    except Empty:
+                        continue
+                    if future in running:  # Else it was retried after a crash.
                         self._go_on(interrupts)
                         yield running[future], future.result()
                         del running[future]

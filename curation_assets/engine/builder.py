@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
@@ -219,10 +219,7 @@ class Builder:
             self._shipped = True
 
     def _arguments(self, node: Node, asset: Asset) -> dict[str, Any]:
-        @cache
-        def built(key: str, snapshot: str | None) -> Artifact:
-            # A copy, so that its list of parts is let go when this build ends.
-            return replace(self.planner.built(key, snapshot))
+        built = cache(self.planner.built)
 
         def argument(value: Asset | Selection | PerSnapshot | Unhashed) -> Any:
             if isinstance(value, Unhashed):

@@ -4,7 +4,7 @@ import pickle
 import threading
 import time
 import uuid
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -128,21 +128,29 @@ class Job:
         """
         folder = self.store.home / "tasks" / digest(memo or self.identity, self.node.snapshot)
         finished, by_label = ({}, {}) if self.force else _finished_tasks(folder)
-        keys = [f"{self.identity[:16]}{name}" for name in tasks]
+        prefix = self.identity[:16]
         work = [
-            (key, own[0], task, [result for label in own for result in by_label.get(label, ())][:_MAX_EARLIER])
-            for key, task in zip(keys, tasks.values(), strict=True)
-            if key not in finished
+            (name, own[0], task, tuple(result for label in own for result in by_label.get(label, ()))[:_MAX_EARLIER])
+            for name, task in tasks.items()
+            if prefix + name not in finished
             for own in [labels(task)]
         ]
-        run, retry = (f and partial(_run_and_remember, self.store, folder, f) for f in (function, after_crash))
+        run, retry = (f and partial(_run_and_remember, self.store, folder, prefix, f) for f in (function, after_crash))
         assert run is not None
         self.processed, self.worked = self.processed or 0, bool(self.worked)
-        for _, (results, processed, worked) in self._run(run, self._groups(work), memory, limit, retry):
-            finished |= results
-            self.processed += processed
-            self.worked |= worked
-        return Parts.from_rows(pair for key in keys for pair in orjson.loads(finished.pop(key)).items())
+
+        def in_order() -> Iterator[bytes]:
+            """Each result is passed on, to be compressed, as soon as those before it have come."""
+            names = deque(tasks)
+            for _, (results, processed, worked) in self._run(run, self._groups(work), memory, limit, retry):
+                finished.update(results)
+                self.processed = (self.processed or 0) + processed
+                self.worked = self.worked or worked
+                while names and prefix + names[0] in finished:
+                    yield finished.pop(prefix + names.popleft())
+            yield from (finished.pop(prefix + name) for name in names)
+
+        return Parts.from_rows(pair for result in in_order() for pair in orjson.loads(result).items())
 
     def each_part(self, function: Callable[[Batch], Part], batches: Sequence[Batch], **options: Any) -> Parts:
         """One remembered task a part, for a function that reads nothing but its batch and the asset's settings."""
@@ -193,20 +201,23 @@ def _run_and_note(
 def _run_and_remember(
     store: Store,
     folder: Location,
+    prefix: str,
     function: Callable[[T, Earlier], Mapping[str, Part]],
-    tasks: Sequence[tuple[str, str, T, list[bytes]]],
+    tasks: Sequence[tuple[str, str, T, Sequence[bytes]]],
 ) -> tuple[dict[str, bytes], int, bool]:
     """Each task's parts as JSON, the documents that were processed, and whether any work was new."""
 
-    def run(work: tuple[str, str, T, list[bytes]]) -> dict[str, Part]:
+    def run(work: tuple[str, str, T, Sequence[bytes]]) -> dict[str, Part]:
         started = time.perf_counter()
         made = function(work[2], list(map(parts_of_task, work[3])))
         seconds = round((time.perf_counter() - started) / len(made), 4)
         return {name: replace(part, seconds=seconds) for name, part in made.items()}
 
     made = _run_group(store, run, tasks)
-    results = {key: encode({n: p.row() for n, p in its.items()}) for (key, *_), its in zip(tasks, made, strict=True)}
-    lines = (b"%b\t%b\t%b" % (key.encode(), encode(label), results[key]) for key, label, *_ in tasks)
+    results, lines = {}, []
+    for (name, label, *_), its in zip(tasks, made, strict=True):
+        results[key := prefix + name] = encode({its_name: part.row() for its_name, part in its.items()})
+        lines.append(b"%b\t%b\t%b" % (key.encode(), encode(label), results[key]))
     store.write(folder / f"{time.time_ns():x}-{uuid.uuid4().hex[:8]}", seal(b"\n".join(lines)))
     parts = [part for its in made for part in its.values()]
     processed = sum(part.stats.get("in", 0) if part.processed is None else part.processed for part in parts)

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 from typing import Any
 
@@ -58,8 +58,8 @@ class Parts(Mapping[str, Part]):
     """Parts by name, as a table with one row for each compressed group of them. Reading them in order is quickest."""
 
     def __init__(self, table: pl.DataFrame) -> None:
-        self.table = table
-        self._unpacked: tuple[int, list[Row]] = (-1, [])
+        self.names = table.get_column("names")
+        self.groups: list[bytes] = table.get_column("rows").to_list()
 
     @classmethod
     def of(cls, parts: Mapping[str, Part]) -> "Parts":
@@ -70,24 +70,23 @@ class Parts(Mapping[str, Part]):
         names, groups, rest = [], [], iter(rows)
         while group := list(islice(rest, _GROUP)):
             names.append([name for name, _ in group])
-            groups.append(lz4.frame.compress(encode([row for _, row in group])))
+            groups.append(_packed([row for _, row in group]))
         return cls(pl.DataFrame({"names": names, "rows": groups}, _SCHEMA))
+
+    @property
+    def table(self) -> pl.DataFrame:
+        return pl.DataFrame({"names": self.names, "rows": self.groups}, _SCHEMA)
 
     @cached_property
     def _places(self) -> dict[str, int]:
-        names = chain.from_iterable(self.table.get_column("names").to_list())
-        return {sys.intern(name): place for place, name in enumerate(names)}
+        return {sys.intern(name): place for place, name in enumerate(self)}
 
     def row(self, name: str) -> Row:
         group, place = divmod(self._places[name], _GROUP)
-        unpacked = self._unpacked
-        if unpacked[0] != group:
-            unpacked = self._unpacked = group, _unpack(self.table.get_column("rows").item(group))
-        return unpacked[1][place]
+        return _unpacked(self.groups[group])[place]
 
     def rows(self) -> Iterator[tuple[str, Row]]:
-        for names, group in self.table.iter_rows():
-            yield from zip(names, _unpack(group), strict=True)
+        return zip(self, chain.from_iterable(map(_unpacked, self.groups)), strict=True)
 
     def total(self) -> Stats:
         """The sum of their stats."""
@@ -100,13 +99,61 @@ class Parts(Mapping[str, Part]):
         return name in self._places
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._places)
+        return chain.from_iterable(self.names.to_list())
 
     def __len__(self) -> int:
-        return len(self._places)
+        return int(self.names.list.len().sum())
 
 
-def _unpack(group: bytes) -> list[Row]:
+class Results(Mapping[str, Part]):
+    """Several assets' results for one part. Neighbouring parts share their groups, which reach a worker compressed."""
+
+    __slots__ = ("_groups", "_place")
+
+    def __init__(self, groups: Mapping[str, bytes], place: int) -> None:
+        self._groups, self._place = groups, place
+
+    @classmethod
+    def of(cls, parts: Mapping[str, Part]) -> "Results":
+        return cls({key: _packed([part.row()]) for key, part in parts.items()}, 0)
+
+    @classmethod
+    def by_part(cls, lists: Mapping[str, Parts], names: Iterable[str]) -> Iterator[tuple[str, "Results"]]:
+        """For each named part, what each asset's list has for it."""
+        if not isinstance(order := names, Parts):
+            order = Parts.from_rows((name, []) for name in names)
+        # Nearly always a list has just these parts in this order, and is not unpacked here.
+        aligned = [
+            parts if parts.names.equals(order.names) else Parts.from_rows((name, parts.row(name)) for name in order)
+            for parts in lists.values()
+        ]
+        for some, *its in zip(order.names.to_list(), *(parts.groups for parts in aligned), strict=True):
+            groups = dict(zip(lists, its, strict=True))
+            yield from ((name, cls(groups, place)) for place, name in enumerate(some))
+
+    def row(self, key: str) -> Row:
+        return _unpacked(self._groups[key])[self._place]
+
+    def __getitem__(self, key: str) -> Part:
+        return Part.from_row(self.row(key))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._groups)
+
+    def __len__(self) -> int:
+        return len(self._groups)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Results, (self._groups, self._place)
+
+
+def _packed(rows: list[Row]) -> bytes:
+    group: bytes = lz4.frame.compress(encode(rows))
+    return group
+
+
+@lru_cache(maxsize=32)
+def _unpacked(group: bytes) -> list[Row]:
     rows: list[Row] = orjson.loads(lz4.frame.decompress(group))
     return rows
 

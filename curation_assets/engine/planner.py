@@ -78,9 +78,10 @@ class Planner:
         return list(dict.fromkeys(nodes))
 
     def built(self, key: str, snapshot: str | None) -> Artifact:
+        """A copy, so that its list of parts is let go with it, and not kept until the run ends."""
         artifact = self.artifact(self.node(key, snapshot))
         assert artifact is not None, f"{key} is not built"
-        return artifact
+        return Artifact(artifact.store, artifact.manifest, artifact.digest)
 
     def address(self, node: Node) -> str | None:
         """None while a parent is not built."""

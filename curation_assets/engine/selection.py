@@ -1,9 +1,9 @@
 """Naming the documents that an asset reads, and reading them one part at a time."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ import polars as pl
 from curation_assets.engine.artifact import Artifact, Manifest
 from curation_assets.engine.expressions import evaluate
 from curation_assets.engine.fields import domains, field_types
-from curation_assets.engine.parts import DIGEST, KEPT, STATS, Part, Parts, Row
+from curation_assets.engine.parts import DIGEST, KEPT, STATS, Part, Results
 from curation_assets.resources.hashing import digest
 from curation_assets.resources.store import Store
 from curation_assets.text.edits import apply_edits
@@ -67,36 +67,11 @@ class Selection:
         documents = artifacts[self.documents]
         types = field_types(documents.stats.get("fields", {})) if "fields" in self.providers else {}
         lists = {key: artifact.parts for key, artifact in artifacts.items()}
-        counted, count = (lists[self.decider], "kept") if self.decider else (lists[self.documents], "in")
+        counted, count = (self.decider, "kept") if self.decider else (self.documents, "in")
         return [
-            Batch(documents.store, self, snapshot, name, Results(lists, name), types, counted.row(name)[STATS][count])
-            for name in (documents.parts if parts is None else parts)
+            Batch(documents.store, self, snapshot, name, results, types, results.row(counted)[STATS][count])
+            for name, results in Results.by_part(lists, documents.parts if parts is None else parts)
         ]
-
-
-class Results(Mapping[str, Part]):
-    """Each asset's result for one part. It looks into the assets' lists, and takes only its own rows to a worker."""
-
-    __slots__ = ("_lists", "_part")
-
-    def __init__(self, lists: Mapping[str, Parts | Row], part: str = "") -> None:
-        self._lists, self._part = lists, part
-
-    def row(self, key: str) -> Row:
-        found = self._lists[key]
-        return found if type(found) is list else cast(Parts, found).row(self._part)
-
-    def __getitem__(self, key: str) -> Part:
-        return Part.from_row(self.row(key))
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._lists)
-
-    def __len__(self) -> int:
-        return len(self._lists)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Results, ({key: self.row(key) for key in self._lists},)
 
 
 @dataclass(slots=True)
@@ -117,7 +92,7 @@ class Batch:
     @classmethod
     def of_documents(cls, store: Store, selection: Selection, part: Part) -> "Batch":
         """For a part of `documents` that belongs to no version, and a selection that needs no other asset."""
-        return cls(store, selection, "", "", Results({selection.documents: part.row()}), {}, part.stats["in"])
+        return cls(store, selection, "", "", Results.of({selection.documents: part}), {}, part.stats["in"])
 
     @property
     def source(self) -> str:
