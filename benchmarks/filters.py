@@ -46,8 +46,12 @@ def filter_as(name, model):
             texts, model, sample=True, normalise=preset(name)["language"].get("normalise", True)
         ).with_columns(text=texts)
         signals = rule_signals(documents, {}, rules.definitions, rules.prose_only)
-        cleaned = apply_edits(texts, cleaned_lines(documents, rules.clean)["edits"])
-        cleaned_signals(signals.with_columns(text=cleaned), rules.definitions, rules.prose_only)
+        edits = cleaned_lines(documents, rules.clean)
+        cleaned = {
+            "text": apply_edits(texts, edits["edits"]),
+            "cleaned_bytes": edits["edits"].list.len().replace(0, None),
+        }
+        cleaned_signals(signals.hstack(edits).with_columns(**cleaned), rules.definitions, rules.prose_only)
 
     return run
 

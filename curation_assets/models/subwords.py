@@ -19,11 +19,12 @@ from curation_assets.text.hashes import BASE, Hashes, mix
 from curation_assets.text.jit import inline, leaf
 
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 Integers = NDArray[np.int32]
 
 _CACHE_BYTES = 2**22
-_LEAST_CHANCE = 1e-5
-"""fastText adds this to every chance, and follows no less likely branch of its tree."""
+_ADDED = 1e-5
+"""fastText adds this to every chance."""
 _SEPARATES = np.isin(np.arange(256), list(b" \n\r\t\v\f\0"))
 _OPEN, _CLOSE = b"<>"
 _FNV_START, _FNV_FACTOR = np.uint64(2166136261), np.uint64(16777619)
@@ -58,7 +59,7 @@ def likeliest(path: Path, texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     width = model.outputs.shape[1]
     slots = 1 << max(14, (_CACHE_BYTES // (4 * width)).bit_length() - 1)
     cache = np.zeros(slots, np.uint64), np.empty(slots, np.int32), np.empty((slots, width), np.float32)
-    scratch = np.empty(width, np.float32), np.empty(2 * len(model.labels))
+    scratch = np.empty(width, np.float32), np.empty(len(model.labels) + 1, np.int64), np.empty(len(model.labels) + 1)
     _classify(*utf8(as_lines(texts) + " </s>"), *model[:4], *cache, *scratch, labels, chances)
     return model.labels.gather(labels), pl.Series(chances).clip(0, 1)
 
@@ -191,32 +192,37 @@ def _score(outputs: Floats, row: int, mean: Floats) -> float:
 
 
 @leaf
-def _descend(mean: Floats, outputs: Floats, tree: Offsets, chances: NDArray[np.float64]) -> None:
-    """A hierarchical softmax: each node shares its chance between its children."""
-    labels = len(outputs)
-    for node in range(len(chances)):
-        chances[node] = 0
-    chances[labels + len(tree) - 1] = 1
-    for inner in range(len(tree) - 1, -1, -1):
-        reached = chances[labels + inner]
-        if reached >= _LEAST_CHANCE:
-            right = 1 / (1 + np.exp(-_score(outputs, inner, mean)))
-            chances[tree[inner, 0]] = reached * (1 - right + _LEAST_CHANCE)
-            chances[tree[inner, 1]] = reached * (right + _LEAST_CHANCE)
+def _search_tree(mean: Floats, outputs: Floats, tree: Offsets, nodes: Offsets, chances: Doubles) -> tuple[int, float]:
+    """A hierarchical softmax: each node shares its chance between its children. The likelier is tried first."""
+    labels, best, highest, waiting = len(outputs), 0, 0.0, 1
+    nodes[0], chances[0] = labels + len(tree) - 1, 1
+    while waiting:
+        waiting -= 1
+        node, chance = nodes[waiting], chances[waiting]
+        if chance <= highest:
+            continue
+        if node < labels:
+            best, highest = node, chance
+            continue
+        right = 1 / (1 + np.exp(-_score(outputs, node - labels, mean)))
+        side = int(right > 0.5)
+        nodes[waiting], chances[waiting] = tree[node - labels, 1 - side], chance * (min(right, 1 - right) + _ADDED)
+        nodes[waiting + 1] = tree[node - labels, side]
+        chances[waiting + 1] = chance * (max(right, 1 - right) + _ADDED)
+        waiting += 2
+    return best, highest
 
 
 @leaf
-def _softmax(mean: Floats, outputs: Floats, chances: NDArray[np.float64]) -> None:
-    labels = len(outputs)
-    highest, total = -np.inf, 0.0
-    for label in range(labels):
-        chances[label] = _score(outputs, label, mean)
-        highest = max(highest, chances[label])
-    for label in range(labels):
-        chances[label] = np.exp(chances[label] - highest)
-        total += chances[label]
-    for label in range(labels):
-        chances[label] = chances[label] / total + _LEAST_CHANCE
+def _softmax(mean: Floats, outputs: Floats, scores: Doubles) -> tuple[int, float]:
+    best, total = 0, 0.0
+    for label in range(len(outputs)):
+        scores[label] = _score(outputs, label, mean)
+        if scores[label] > scores[best]:
+            best = label
+    for label in range(len(outputs)):
+        total += np.exp(scores[label] - scores[best])
+    return best, 1 / total + _ADDED
 
 
 @leaf
@@ -231,7 +237,8 @@ def _classify(
     counts: Integers,
     sums: Floats,
     mean: Floats,
-    chances: NDArray[np.float64],
+    nodes: Offsets,
+    chances: Doubles,
     labels: Offsets,
     scores: Floats,
 ) -> None:
@@ -254,11 +261,6 @@ def _classify(
         for place in range(len(mean)):
             mean[place] /= max(count, 1)
         if len(tree):
-            _descend(mean, outputs, tree, chances)
+            labels[document], scores[document] = _search_tree(mean, outputs, tree, nodes, chances)
         else:
-            _softmax(mean, outputs, chances)
-        best = 0
-        for label in range(len(outputs)):
-            if chances[label] > chances[best]:
-                best = label
-        labels[document], scores[document] = best, chances[best]
+            labels[document], scores[document] = _softmax(mean, outputs, chances)

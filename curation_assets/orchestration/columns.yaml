@@ -39,6 +39,8 @@ language: The code of its language.
 language_script: The script that it is written in.
 language_score: How sure the identifier is of that language, from 0 to 1.
 repaired_lines: How many of its lines were repaired.
+segment_counts: Its words, sentences and marks, from which those of the cleaned text are worked out.
+removed_counts: How many of those the cleaning removed.
 line_count: Its lines, blank ones aside.
 stop_word_share: The share of its words that are stop words.
 uppercase_chars: The share of its characters that are capitals.

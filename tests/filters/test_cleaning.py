@@ -6,12 +6,47 @@ import pytest
 
 from curation_assets.recipe.loading import preset
 from curation_assets.stages.filters.cleaning import Clean, cleaned_lines
+from curation_assets.stages.filters.fineweb import cleaned_signals
+from curation_assets.stages.filters.gopher import rule_signals
 from curation_assets.text.edits import apply_edits
+from curation_assets.text.words import count_words
 
 
 def clean(*texts, **settings):
     documents = pl.DataFrame({"text": texts})
     return apply_edits(documents["text"], cleaned_lines(documents, Clean(**settings))["edits"]).to_list()
+
+
+@pytest.mark.parametrize("prose_only", [False, True])
+@pytest.mark.parametrize("name", ["fineweb", "refinedweb", "web"])
+def test_counts_carried_over_edits_equal_those_of_the_cleaned_text(name, prose_only):
+    generator = random.Random(0)
+    pieces = [
+        "Mr. ",
+        "a word. ",
+        "中文。",
+        "ไทย ",
+        " ",
+        "\n",
+        "\r\n",
+        "[1]",
+        "x",
+        "\n```\n",
+        "sign in",
+        "We use cookies ",
+    ]
+    texts = pl.Series("text", ["".join(generator.choices(pieces, k=generator.randrange(150))) for _ in range(500)])
+    edits = cleaned_lines(texts.to_frame(), Clean(**preset(name)["rules"]["clean"]))
+    after, is_edited = apply_edits(texts, edits["edits"]), edits["edits"].list.len() > 0
+
+    def measured(before, *columns):
+        documents = rule_signals(before.to_frame(), {}, "datatrove", prose_only).with_columns(after, *columns)
+        return cleaned_signals(documents, "datatrove", prose_only)
+
+    carried = measured(texts, edits["removed_counts"], pl.when(is_edited).then(1).alias("cleaned_bytes"))
+    assert is_edited.sum() > 100
+    assert carried.drop("removed_words", "cleaned_words").equals(measured(after).drop("removed_words", "cleaned_words"))
+    assert carried["cleaned_words"].filter(is_edited).to_list() == count_words(after.filter(is_edited)).tolist()
 
 
 def test_edits_match_their_plain_definition():

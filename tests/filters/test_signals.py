@@ -24,7 +24,7 @@ def signals(*texts, definitions="datatrove", prose_only=False):
         code_signals(documents),
         text_statistics(documents),
     ]
-    return pl.concat([gopher, *others], how="horizontal")
+    return pl.concat([gopher.drop("segment_counts"), *others], how="horizontal")
 
 
 def plain_repeats(words, n, every_copy):

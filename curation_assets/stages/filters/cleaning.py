@@ -4,10 +4,12 @@ from typing import Annotated, Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from pydantic import AfterValidator, Field, model_validator
 
 from curation_assets.recipe.loading import preset
 from curation_assets.recipe.settings import Settings, Share
+from curation_assets.stages.filters.counts import COUNTS, segment_counts
 from curation_assets.stages.filters.gutenberg import gutenberg_lines
 from curation_assets.stages.filters.limits import Limit, Phrase, Several
 from curation_assets.stages.filters.repetition import NGRAM_SIGNALS, repeated_characters
@@ -98,7 +100,19 @@ def cleaned_lines(documents: pl.DataFrame, clean: Clean) -> pl.DataFrame:
     joined = (pl.col("row") == pl.col("row").shift()) & (pl.col("start") == pl.col("end").shift())
     begins = spans.select(~joined.fill_null(False)).to_series().to_numpy()
     rows, starts, ends = (column.to_numpy() for column in spans)
-    return edit_column(len(documents), rows[begins], starts[begins], ends[np.roll(begins, -1)]).to_frame()
+    edits = edit_column(len(documents), rows[begins], starts[begins], ends[np.roll(begins, -1)])
+    return pl.DataFrame([edits, pl.Series("removed_counts", _removed_counts(lines, len(documents)), COUNTS)])
+
+
+def _removed_counts(lines: pl.DataFrame, documents: int) -> NDArray[np.int32]:
+    """Each document's segments that the edits take away, from the few lines that lose more than whitespace."""
+    is_cut = pl.col("remains").str.len_bytes() < pl.col("stripped").str.len_bytes()
+    changed = lines.filter(~pl.col("kept") | is_cut, pl.col("stripped") != "")
+    before, after = changed["stripped"], changed["remains"].set(~changed["kept"], None)
+    removed = np.zeros((documents, COUNTS.size), np.int32)
+    lost = segment_counts(split_segments(before)) - segment_counts(split_segments(after))
+    np.add.at(removed, changed["row"].to_numpy(), lost)
+    return removed
 
 
 def _matching(texts: pl.Series, pattern: str, among: pl.Series) -> pl.Series:

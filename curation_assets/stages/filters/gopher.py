@@ -5,12 +5,14 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from curation_assets.stages.filters.counts import COUNTS, segment_counts
 from curation_assets.stages.filters.prose import judged_text
 from curation_assets.stages.filters.repetition import NGRAM_SIGNALS, duplicates, repeated_characters
 from curation_assets.stages.filters.shares import Schema, filled, ratio, totals
 from curation_assets.stages.filters.stop_words import Lists, count_occurrences, count_stop_words, stop_words_of
 from curation_assets.text.lines import split_lines, split_paragraphs
-from curation_assets.text.segments import ALPHABETIC, ONE_SYLLABLE, SYLLABIC, WORD, Segments
+from curation_assets.text.segments import ALPHABETIC, ONE_SYLLABLE, SYLLABIC, WORD, Segments, split_segments
+from curation_assets.text.words import count_words
 
 Definitions = Literal["datatrove", "dclm", "dolma"]
 
@@ -25,6 +27,7 @@ RULE_SIGNALS: Schema = {
         ),
         pl.Float32,
     ),
+    "segment_counts": COUNTS,
 }
 _BULLETS = {"datatrove": r"^\s*[•\-]", "dclm": r"^[●•*\-]", "dolma": r"^[*\-]"}
 _ELLIPSES = {"datatrove": r"\.\.\.|…", "dclm": r"\.\.\.|\. \. \.|…", "dolma": "…"}
@@ -34,17 +37,21 @@ def rule_signals(
     documents: pl.DataFrame, stop_words: Lists, definitions: Definitions, prose_only: bool
 ) -> pl.DataFrame:
     """Length, symbols, stop words and repetition of each extracted text, for Gopher's rules."""
-    texts, segments, all_words = judged_text(documents["text"], prose_only)
+    texts, shortened = judged_text(documents["text"], prose_only)
+    segments = split_segments(texts)
+    counts = segment_counts(segments)
+    words, all_words = counts[:, 0], counts[:, 0].copy()
+    all_words[shortened] = count_words(documents["text"].filter(shortened))
     count, datatrove = len(documents), definitions == "datatrove"
     # In these scripts a character is a syllable or more, and Gopher's English yardsticks do not apply.
-    syllabic = 2 * segments.count(SYLLABIC) > segments.count(WORD)
+    syllabic = 2 * segments.count(SYLLABIC) > words
     languages = documents.get_column("language", default=pl.Series(np.where(syllabic, "und", "en")))
 
     # datatrove takes each word and each punctuation mark for a word; the others, each run between spaces.
     units = segments if datatrove else segments.runs()
     unit_count, characters = np.diff(units.offsets), texts.str.len_chars()
     if datatrove:
-        word_length = ratio(units.total(units.lengths * units.having(WORD)), units.count(WORD))
+        word_length = ratio(units.total(units.lengths * units.having(WORD)), words)
     else:
         word_length = ratio(units.total(units.lengths), unit_count)
     hashes, ellipses = texts.str.count_matches("#", literal=True), texts.str.count_matches(_ELLIPSES[definitions])
@@ -67,6 +74,7 @@ def rule_signals(
     signals = {
         "characters": documents["text"].str.len_chars().fill_null(0),
         "words": all_words,
+        "segment_counts": counts,
         "stop_words": found,
         "mean_word_length": pl.Series(np.where(syllabic, np.nan, word_length), nan_to_null=True),
         "hash_ratio": ratio(hashes, unit_count),
@@ -79,12 +87,12 @@ def rule_signals(
         repeats = duplicates(pieces, count, every_copy=not datatrove)
         signals[f"duplicate_{unit}s"] = ratio(repeats["pieces"], repeats["all"])
         signals[f"duplicate_{unit}_chars"] = ratio(repeats["characters"], characters)
-    words = segments.only(WORD) if definitions == "dclm" else units
-    repeated = repeated_characters(words, every_copy=not datatrove)
-    whole = characters if datatrove else words.total(words.lengths)
+    units = segments.only(WORD) if definitions == "dclm" else units
+    repeated = repeated_characters(units, every_copy=not datatrove)
+    whole = characters if datatrove else units.total(units.lengths)
     signals.update(zip(NGRAM_SIGNALS, ratio(repeated, whole).clip(max=1), strict=True))
     # Where text is cut by syllable, up to eight pieces are a name or a set phrase, which clean prose repeats.
-    by_word = pl.Series(2 * segments.count(ONE_SYLLABLE) <= segments.count(WORD))
+    by_word = pl.Series(2 * segments.count(ONE_SYLLABLE) <= words)
     short_ngrams = pl.when(by_word).then(pl.col(f"duplicate_{n}grams" for n in range(5, 9)))
     return pl.DataFrame(signals).with_columns(short_ngrams).cast(pl.Schema(RULE_SIGNALS))
 

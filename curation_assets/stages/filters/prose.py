@@ -4,9 +4,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from curation_assets.text.segments import WORD, Segments, split_segments
-from curation_assets.text.words import count_words
-
 _FENCED = r"(?ms)^[ \t]*```[^`\n]*\n.*?^[ \t]*```+[ \t\r]*$"
 _FORMULA = r"\$\$[^$]+\$\$|\$[^$\n]*[\\^_][^$\n]*\$"  # Between two prices there is rarely a \, ^ or _.
 _HEADING_MARK = r"(?m)^#{1,6} "
@@ -19,14 +16,9 @@ def without_code(texts: pl.Series) -> pl.Series:
     return prose.zip_with(prose.str.len_bytes() >= _LEAST_PROSE, texts)
 
 
-def judged_text(texts: pl.Series, prose_only: bool) -> tuple[pl.Series, Segments, NDArray[np.uint32]]:
-    """What the rules look at, its segments, and the number of words in the whole text."""
+def judged_text(texts: pl.Series, prose_only: bool) -> tuple[pl.Series, NDArray[np.bool_]]:
+    """What the rules look at, and whether that lacks some of the text's words."""
     texts = texts.fill_null("")
     judged = without_code(texts) if prose_only else texts
     shortened = (judged.str.len_bytes() < texts.str.len_bytes()).to_numpy()
-    if prose_only:
-        judged = judged.str.replace_all(_HEADING_MARK, "")
-    segments = split_segments(judged)
-    words = segments.count(WORD)
-    words[shortened] = count_words(texts.filter(shortened))
-    return judged, segments, words
+    return judged.str.replace_all(_HEADING_MARK, "") if prose_only else judged, shortened

@@ -13,6 +13,7 @@ from curation_assets.resources.errors import RecipeError
 from curation_assets.stages.filters.cleaning import cleaned_lines
 from curation_assets.stages.filters.code import CODE_SIGNALS, code_signals
 from curation_assets.stages.filters.conversion import CONVERSION_SIGNALS, conversion_signals
+from curation_assets.stages.filters.counts import COUNTS
 from curation_assets.stages.filters.fineweb import CLEANED_SIGNALS, cleaned_signals
 from curation_assets.stages.filters.gopher import RULE_SIGNALS, rule_signals
 from curation_assets.stages.filters.language import declare_language
@@ -55,12 +56,14 @@ def apply_rules(flow: Flow, rules: Rules) -> None:
     if wanted("word_divergence", ["word_divergence"]):
         reference = flow.gather(word_distribution, {"documents": flow.select("text")}, version=1)
         flow.measure(word_divergence, {"reference": reference}, version=1, schema={"word_divergence": pl.Float32})
+    counted = ["text", "words", "segment_counts"]
     if rules.clean:
-        flow.edit(cleaned_lines, {"clean": rules.clean}, version=2, text="cleaned", counts_words=False)
-        schema, columns = {"cleaned_words": pl.UInt32, **CLEANED_SIGNALS}, ["text", "words", "cleaned_bytes"]
+        removed = {"removed_counts": COUNTS}
+        flow.edit(cleaned_lines, {"clean": rules.clean}, version=2, text="cleaned", schema=removed, counts_words=False)
+        schema, columns = {"cleaned_words": pl.UInt32, **CLEANED_SIGNALS}, [*counted, *removed, "cleaned_bytes"]
         flow.measure(cleaned_signals, reading, version=2, schema=schema, columns=columns)
     elif wanted("cleaned_signals", CLEANED_SIGNALS):
-        flow.measure(cleaned_signals, reading, version=2, schema=CLEANED_SIGNALS, columns=["text", "words"])
+        flow.measure(cleaned_signals, reading, version=2, schema=CLEANED_SIGNALS, columns=counted)
 
     flow.drop(*thresholds)
     if lists := {name: listed for name, listed in rules.word_lists.items() if listed}:

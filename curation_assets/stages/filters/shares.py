@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-Schema = dict[str, type[pl.DataType]]
+Schema = dict[str, pl.DataType | type[pl.DataType]]
 
 
 def ratio(part: Any, whole: Any) -> NDArray[np.float64]:
