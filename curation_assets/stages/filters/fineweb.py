@@ -58,6 +58,6 @@ def cleaned_signals(documents: pl.DataFrame, definitions: Definitions, prose_onl
     )
     marks_sentences = pl.Series(2 * without_stops <= words)  # Thai and Lao do not.
     signals = signals.with_columns(pl.when(marks_sentences).then(pl.col("sentences", "punctuated_lines")))
-    # Like every column of a version of the text, it is null where nothing was edited.
-    signals = signals.with_columns(cleaned_words=pl.when(is_edited).then(pl.Series(before - removed[:, 0])))
+    if "cleaned_bytes" in documents:  # Like every column of a version, it is null where nothing was edited.
+        signals = signals.with_columns(cleaned_words=pl.when(is_edited).then(pl.Series(before - removed[:, 0])))
     return signals.cast(pl.Schema(CLEANED_SIGNALS))
