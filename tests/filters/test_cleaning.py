@@ -45,7 +45,7 @@ def test_counts_carried_over_edits_equal_those_of_the_cleaned_text(name, prose_o
 
     carried = measured(texts, edits["removed_counts"], pl.when(is_edited).then(1).alias("cleaned_bytes"))
     assert is_edited.sum() > 100
-    assert carried.drop("removed_words", "cleaned_words").equals(measured(after).drop("removed_words", "cleaned_words"))
+    assert carried.drop("removed_words", "cleaned_words").equals(measured(after).drop("removed_words"))
     assert carried["cleaned_words"].filter(is_edited).to_list() == count_words(after.filter(is_edited)).tolist()
 
 
