@@ -35,8 +35,8 @@ def read(name):
 
 @cache
 def originals(kind):
-    if kind == "books":
-        return read("books")
+    if kind in ("books", "web_c4"):
+        return read(kind)
     if kind == "non-latin":
         return [text for text in read("multilingual_xquad_wiki") if len(text.encode()) > 1.5 * len(text)]
     web = pl.read_parquet(DATA / "reference/fineweb_verdicts.parquet")["text"].to_list()

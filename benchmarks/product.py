@@ -72,18 +72,6 @@ def shapes():
             stages(trial, megabytes)
 
 
-def launched():
-    """The same work, started by the sensor of a running UI."""
-    for megabytes in (1, 200):
-        path = inputs.jsonl("web", megabytes, 1)
-        direct = Trial("launched", path, workers=2).run().seconds
-        queued, running = Trial("launched", path, workers=2, automation={"poll_seconds": 5}).launch()
-        show(
-            f"{megabytes} MB: curate run; launched by Dagster",
-            f"{direct:.1f} s; {running:.1f} s after {queued:.1f} s in its queue and starting",
-        )
-
-
 def gigabyte():
     for kind, path in ("Parquet", inputs.parquet(1000)), ("JSONL", inputs.jsonl("web", 1000, 1)):
         alone = Trial("gigabyte", path).run(workers=1)
@@ -162,7 +150,7 @@ def planning():
 
 
 if __name__ == "__main__":
-    suites = {suite.__name__: suite for suite in (startup, peer, shapes, launched, gigabyte, scale, planning)}
+    suites = {suite.__name__: suite for suite in (startup, peer, shapes, gigabyte, scale, planning)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(suites))
     parser.add_argument("--peer", metavar="PYTHON")
