@@ -1,4 +1,4 @@
-"""Finding a phrase, with a tantivy index on this machine's disk.
+"""Finding a phrase, with an index on this machine's disk.
 
 The index holds texts by their hash, whatever their version, so a new version adds only the texts that are new.
 """
@@ -6,22 +6,27 @@ The index holds texts by their hash, whatever their version, so a new version ad
 import logging
 import re
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, Literal
+from functools import partial
+from pathlib import Path
+from typing import Literal
 
 import polars as pl
 
+from curation_assets.engine.selection import Batch
+from curation_assets.lineage import word_index
+from curation_assets.lineage.catalogue import Catalogue, in_threads
 from curation_assets.lineage.display import Displayed, Rows
 from curation_assets.lineage.viewer import Listed, Shown, Viewer, with_masks
 from curation_assets.resources.errors import RecipeError
-from curation_assets.text.scripts import UNSPACED, spaced
+from curation_assets.resources.hashing import table_digest
+from curation_assets.text.scripts import UNSPACED
 
 Among = Literal["kept", "dropped", "all"]
 
 MAX_WORDS = 200
 AROUND = 120
 
-_WRITER_BYTES = 256 * 2**20
+_TOKENS_A_SEGMENT = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,7 @@ def match_in(document: Shown, phrase: str, *, masked: bool | None = None) -> Mat
 
 def pattern_of(phrase: str) -> re.Pattern[str]:
     """Where a text holds the phrase."""
-    words = _words(phrase)
+    words = _words(phrase).to_list()
     has_spaces = [not pl.Series([word]).str.contains(UNSPACED).item() for word in words]
     pattern = "".join(
         (r"[\W_]+" if has_spaces[n - 1] and has_spaces[n] else r"[\W_]*") * (n > 0) + re.escape(word)
@@ -80,31 +85,15 @@ def pattern_of(phrase: str) -> re.Pattern[str]:
 
 def texts_with(viewer: Viewer, phrase: str, among: Among) -> pl.Series:
     """The hashes of the indexed texts that hold the phrase. All of the version's that are `among` are indexed first."""
-    import tantivy
-
-    words, index = _words(phrase), _index(viewer, among)
-    if len(words) == 1:
-        query = tantivy.Query.term_query(index.schema, "text", words[0])
-    else:
-        query = tantivy.Query.phrase_query(index.schema, "text", [*words])
-    searcher = index.searcher()
-    count = searcher.search(query, 1, order_by_field="hash").count
-    hits = searcher.search(query, count, count=False, order_by_field="hash").hits if count else []
-    return pl.Series([text_hash for text_hash, _ in hits], dtype=pl.UInt64)
+    words, none = _words(phrase), pl.Series(dtype=pl.UInt64)
+    return pl.concat([none, *in_threads(partial(word_index.holding, words), _segments(viewer, among))])
 
 
-def _words(phrase: str) -> list[str]:
-    words: list[str] = _analyser().analyze(spaced(pl.Series([phrase])).item())
+def _words(phrase: str) -> pl.Series:
+    words, _ = word_index.words_of(pl.Series([phrase]))
     if not 0 < len(words) <= MAX_WORDS:
         raise RecipeError(f"a phrase has 1 to {MAX_WORDS} words; to find other characters, use `curate sql` with LIKE")
     return words
-
-
-@cache
-def _analyser() -> Any:
-    import tantivy
-
-    return tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple()).filter(tantivy.Filter.lowercase()).build()
 
 
 def _among(viewer: Viewer, among: Among, *columns: str) -> pl.LazyFrame:
@@ -112,52 +101,36 @@ def _among(viewer: Viewer, among: Among, *columns: str) -> pl.LazyFrame:
     return rows if among == "all" else rows.filter(pl.col("stage").is_null() == (among == "kept"))
 
 
-def _index(viewer: Viewer, among: Among) -> Any:
-    import tantivy
-
+def _segments(viewer: Viewer, among: Among) -> list[Path]:
     catalogue = viewer.catalogue
-    folder, complete = catalogue.root / "index", catalogue.folder / f"indexed-{among}"
-    schema = tantivy.SchemaBuilder()
-    schema.add_text_field("text", tokenizer_name="words")
-    schema.add_unsigned_field("hash", fast=True)
+    folder = catalogue.root / f"index-{word_index.FORMAT}"
+    if not (complete := catalogue.folder / f"in-{folder.name}-{among}").exists():
+        from filelock import FileLock
 
-    def opened() -> Any:
-        index = tantivy.Index(schema.build(), str(folder))
-        index.register_tokenizer("words", _analyser())
-        return index
-
-    if complete.exists():
-        return opened()
-    from filelock import FileLock
-
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(catalogue.root / "lock"):
-        _add_missing(viewer, among, index := opened())
-        complete.touch()
-    index.reload()
-    return index
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(catalogue.root / "lock"):
+            _add_missing(viewer, among, folder)
+            complete.touch()
+    return sorted(folder.glob("*.segment"))
 
 
-def _add_missing(viewer: Viewer, among: Among, index: Any) -> None:
-    import tantivy
+def _add_missing(viewer: Viewer, among: Among, folder: Path) -> None:
+    known = pl.concat([pl.Series(dtype=pl.UInt64), *map(word_index.names_in, folder.glob("*.segment"))])
+    rows = _among(viewer, among, "_part", "key", "_tokens").filter(~pl.col("_text").is_in(known.implode()))
+    missing = rows.filter(pl.col("_text").is_first_distinct()).collect()
+    if len(missing):
+        logging.getLogger("curate").info("Indexing %s texts, once", f"{len(missing):,}")
+        # A part is read whole, so it is not divided between segments.
+        segment = (pl.col("_tokens").fill_null(0).cum_sum() // _TOKENS_A_SEGMENT).first().over("_part")
+        groups = missing.with_columns(is_kept=pl.col("stage").is_null(), segment=segment).partition_by("segment")
+        batches = viewer.catalogue.batches("extracted_text", "text")
+        list(in_threads(partial(_write_segment, viewer.catalogue, batches, folder), groups))
 
-    listed = viewer.catalogue.root / "indexed.parquet"
-    known = pl.read_parquet(listed.read_bytes()) if listed.exists() else pl.DataFrame(schema={"_text": pl.UInt64})
-    rows = _among(viewer, among, "_part", "key").join(known.lazy(), "_text", how="anti")
-    missing = rows.unique("_text", keep="first", maintain_order=True).select("_part", "key", "_text").collect()
-    if missing.is_empty():
-        return
-    logging.getLogger("curate").info("Indexing %s texts, once", f"{len(missing):,}")
-    writer, by_part = index.writer(_WRITER_BYTES), missing.partition_by("_part")
-    for wanted, table in zip(by_part, viewer.all_texts(part["_part"][0] for part in by_part), strict=True):
-        texts = wanted.join(table, "key")
-        for text_hash, text in zip(texts["_text"].to_list(), spaced(texts["text"]).to_list(), strict=True):
-            document = tantivy.Document()
-            document.add_text("text", text)
-            document.add_unsigned("hash", text_hash)
-            writer.add_document(document)
-    writer.commit()
-    writer.wait_merging_threads()
-    # After the index, so that a kill in between costs only a second copy of some texts.
-    with viewer.catalogue.writing(listed) as temporary:
-        known.vstack(missing.select("_text")).write_parquet(temporary)
+
+def _write_segment(catalogue: Catalogue, batches: list[Batch], folder: Path, documents: pl.DataFrame) -> None:
+    def texts(wanted: pl.DataFrame) -> pl.DataFrame:
+        column = "text" if wanted["is_kept"][0] else "extracted_text"
+        return pl.DataFrame([wanted["_text"], batches[wanted["_part"][0]].read([column], wanted["key"])[column]])
+
+    with catalogue.writing(folder / f"{table_digest(documents.select('_text'))}.segment") as temporary:
+        word_index.write_segment(temporary, map(texts, documents.partition_by("_part", "is_kept")))

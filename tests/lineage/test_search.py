@@ -5,6 +5,7 @@ import re
 import pytest
 
 from curation_assets import CurateError
+from curation_assets.lineage import word_index
 from tests.prose import prose
 
 
@@ -13,9 +14,11 @@ def ids(found):
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_counts_are_those_of_a_scan(bench, seed):
+def test_counts_are_those_of_a_scan(bench, seed, monkeypatch):
+    monkeypatch.setattr(word_index, "_BYTES_A_PIECE", 500)
+    monkeypatch.setattr(word_index, "_ROWS_A_GROUP", 50)
     chance, words = random.Random(seed), ["Red", "red", "café", "CAFÉ", "x1", "blue", "b"]
-    gaps = [" ", " ", ", ", "\n", "-", "_"]
+    gaps = [" ", " ", ", ", "\n", "-", "_", "’", " ❤️"]
     texts = [
         "".join(chance.choice(words) + chance.choice(gaps) for _ in range(chance.randint(1, 9))) for _ in range(150)
     ]
@@ -40,6 +43,13 @@ def test_a_phrase_without_spaces_and_an_excerpt(bench):
     assert "Going to \\x1b[31mNew York!" in printed
     assert "1 kept document holds the phrase." in printed
     assert bench.cli("search", "?!").exit_code == 2
+
+
+def test_texts_without_words_and_phrases_across_two_texts_match_nothing(bench):
+    bench.write("web.jsonl", '{"text": "one two"}\n{"text": "?!"}\n{"text": "three"}\nno JSON\n')
+    bench.recipe(sources={"web": {"path": "web.jsonl", "preset": "none", "allow": {"bad_records": 1}}}).run()
+    asked = [("one two", "kept"), ("two three", "kept"), ("three one two", "all"), ("json", "dropped")]
+    assert [bench.project().search(*each).count for each in asked] == [1, 0, 0, 0]
 
 
 def test_masked_data_is_not_found_in_the_corpus_nor_shown_among_the_dropped(bench):
