@@ -1,5 +1,6 @@
 """A version as the browser holds it open: its catalogue, and the lists of documents that filters give."""
 
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
@@ -8,6 +9,7 @@ from urllib.parse import urlencode
 
 import polars as pl
 
+from curation_assets.browse.comparison import Outcomes
 from curation_assets.lineage.search import Among, match_in, texts_with
 from curation_assets.lineage.thresholds import SHOWABLE, Drop, connect_screened, drops
 from curation_assets.lineage.viewer import Viewer
@@ -67,9 +69,20 @@ class Filters:
 class OpenCorpus:
     def __init__(self, viewer: Viewer) -> None:
         self.viewer, self.version, self.catalogue = viewer, viewer.version, viewer.catalogue
-        self.connection = connect_screened(self.catalogue, viewer.hidden)
-        self.columns = dict(row[:2] for row in self.connection.execute("DESCRIBE catalogue").fetchall())
         self._texts_with = lru_cache(16)(lambda phrase, among: texts_with(viewer, phrase, among).to_frame("hash"))
+        self._opening = threading.Lock()
+
+    def opened(self) -> "OpenCorpus":
+        """All but `outcomes` needs this first. It writes the catalogue, if that is missing."""
+        with self._opening:
+            if not hasattr(self, "columns"):
+                self.connection = connect_screened(self.catalogue, self.viewer.hidden)
+                self.columns = dict(row[:2] for row in self.connection.execute("DESCRIBE catalogue").fetchall())
+        return self
+
+    @property
+    def is_stale(self) -> bool:
+        return hasattr(self, "columns") and not self.catalogue.folder.exists()
 
     def table(self, query: str, **tables: pl.DataFrame) -> pl.DataFrame:
         with self.connection.cursor() as cursor:
@@ -99,9 +112,8 @@ class OpenCorpus:
         return {source: drops(self.connection, self.catalogue, source) for source in self.version.layouts}
 
     @cached_property
-    def kept(self) -> pl.DataFrame:
-        """By which another version tells whether this one keeps a document."""
-        return self.catalogue.scan("stage", "_extracted").filter(pl.col("stage").is_null()).drop("stage").collect()
+    def outcomes(self) -> Outcomes:
+        return Outcomes.of(self.viewer)
 
     def _selected(self, filters: Filters, other: "OpenCorpus | None") -> tuple[str, str, dict[str, pl.DataFrame]]:
         """SQL for the documents and for their order, and the tables that it names."""
@@ -120,7 +132,7 @@ class OpenCorpus:
             tables["matching"] = self._texts_with(filters.q, filters.among)
             conditions.append("_text IN (FROM matching)")
         if other:
-            tables["theirs"] = other.kept
+            tables["theirs"] = other.outcomes.kept.select("hash")
             conditions.append("_extracted NOT IN (FROM theirs)")
         # With a phrase the texts have to be read, which is quickest where they lie together.
         return f"catalogue WHERE {' AND '.join(conditions)}", "_row" if filters.q else "hash(key)", tables
@@ -145,7 +157,9 @@ class OpenCorpus:
     def cards(self, keys: list[int], filters: Filters, signal: str = "") -> list[Record]:
         """What a list shows of each of these documents."""
         extra = [name for name in dict.fromkeys(["language", "topic", "page_kind", signal]) if name in self.columns]
-        columns = ", ".join(["key, _row, _part, _tokens, source, id, url, stage, reason", *map(identifier, extra)])
+        columns = ", ".join(
+            ["key, _row, _part, _tokens, _extracted, source, id, url, stage, reason", *map(identifier, extra)]
+        )
         listed = ", ".join(map(str, [-1, *keys]))
         found = self.table(f"SELECT {columns} FROM catalogue WHERE key IN ({listed}) AND {SHOWABLE}")
         table = pl.DataFrame({"key": keys}, {"key": pl.Int64}).join(found, "key", maintain_order="left")
@@ -154,7 +168,9 @@ class OpenCorpus:
             table = table.with_columns(mask(table[name]) for name in ("id", "url", "_text"))
         start = pl.col("_text").str.head(_SHOWN_CHARACTERS)
         cards = table.with_columns(
-            _text=start + pl.when(start != pl.col("_text")).then(pl.lit("…")).otherwise(pl.lit("")), _span=None
+            _text=start + pl.when(start != pl.col("_text")).then(pl.lit("…")).otherwise(pl.lit("")),
+            _span=None,
+            _version=pl.lit(self.version.id),
         ).to_dicts()
         if filters.q:
             places = [self.catalogue.place(card["_part"], card["key"]) for card in cards]
@@ -163,17 +179,6 @@ class OpenCorpus:
                 match = match_in(texts[card["key"]], filters.q, masked=not filters.unmasked)
                 card |= {"_text": match.excerpt, "_span": match.span}
         return cards
-
-    def reasons_for(self, keys_of: "OpenCorpus") -> list[Record]:
-        """Why this version lacks the documents that only the other keeps."""
-        theirs = keys_of.kept.join(self.kept, "_extracted", how="anti")
-        query = """
-            SELECT coalesce(verdict, 'not in its input, or extracted otherwise') AS verdict, count(*) AS documents
-            FROM theirs LEFT JOIN (
-                SELECT _extracted, arg_max(stage || ': ' || reason, stage <> 'dedup') AS verdict
-                FROM catalogue SEMI JOIN theirs USING (_extracted) GROUP BY 1
-            ) USING (_extracted) GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 12"""
-        return self.table(query, theirs=theirs).to_dicts()
 
 
 def number_in(text: str) -> float:

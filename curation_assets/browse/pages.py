@@ -1,7 +1,7 @@
 """What each page of the browser shows."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from curation_assets.browse.comparison import difference
 from curation_assets.browse.corpus import PAGE, Filters, OpenCorpus, number_in
 from curation_assets.browse.highlights import highlighted
 from curation_assets.browse.marks import KINDS, Marks
@@ -36,7 +37,7 @@ class NotFoundError(CurateError):
 
 class Pages:
     def __init__(self, project: Project) -> None:
-        self._project, self.marks = project, Marks(project.recipe_file.path)
+        self._project, self.marks = project, Marks(project.recipe_file.path, project.store.local_home / "marks.lock")
         self._templates = templates(Path(__file__).parent / "templates")
         self._opened: dict[tuple[str, str], OpenCorpus] = {}
         self._opening = threading.Lock()
@@ -54,25 +55,37 @@ class Pages:
         return self._project
 
     def corpus(self, name: str = "") -> OpenCorpus:
+        return self._version(name).opened()
+
+    def _version(self, name: str) -> OpenCorpus:
         """Each request looks at the takedowns and at `current` anew."""
         with self._opening:
             viewer: Viewer = self._reread().viewer(name or CURRENT)
             identity = viewer.catalogue.folder.name, viewer.takedowns
-            if identity not in self._opened or not viewer.catalogue.folder.exists():
+            # `gc` may have deleted the catalogue.
+            if identity not in self._opened or self._opened[identity].is_stale:
                 self._opened = dict(list(self._opened.items())[-3:]) | {identity: OpenCorpus(viewer)}
             return self._opened[identity]
+
+    def prepare(self) -> None:
+        """Make the first pages as quick as later ones, by writing the catalogue and loading what they need."""
+        corpus = self.corpus()
+        for page in self.documents, self.rules, self.compare:
+            page({})
+        for key in corpus.table(f"SELECT key FROM catalogue WHERE stage IS NULL AND {SHOWABLE} LIMIT 1")["key"]:
+            self.document({"key": str(key)})
 
     def render(self, template: str, filters: Filters, **values: Any) -> str:
         return self._templates.get_template(template).render(filters=filters, **values)
 
     def documents(self, query: Query) -> str:
         filters = Filters.of(query)
-        corpus, other = self.corpus(filters.version), self.corpus(filters.not_in) if filters.not_in else None
+        corpus, other = self.corpus(filters.version), self._version(filters.not_in) if filters.not_in else None
         (count, tokens), page = corpus.totals(filters, other), max(int(number_in(query.get("page") or "1")), 1)
         pages = -(-count // PAGE)
         cards = corpus.page(filters, other, page - 1) if page <= pages else []
         counts = {"count": count, "tokens": tokens, "page": page, "pages": pages}
-        return self.render("documents.html", filters, corpus=corpus, cards=cards, marks=self.marks.by_key(), **counts)
+        return self.render("documents.html", filters, corpus=corpus, cards=cards, marks=self.marks.by_hash(), **counts)
 
     def _place(self, corpus: OpenCorpus, key: int) -> Place | None:
         parts = corpus.table(f"SELECT _part FROM catalogue WHERE key = {key:d} AND {SHOWABLE}")["_part"]
@@ -83,11 +96,14 @@ class Pages:
             return place
         raise NotFoundError("this version has no such document, or it is taken down")
 
+    def _hash(self, corpus: OpenCorpus, place: Place) -> int:
+        return int(corpus.table(f"SELECT _extracted FROM catalogue WHERE key = {place.key:d}").item())
+
     def document(self, query: Query) -> str:
         filters = Filters.of(query)
         corpus, masked = self.corpus(filters.version), not filters.unmasked
-        place, other = self._found(corpus, query.get("key", "")), filters.not_in and self.corpus(filters.not_in)
-        told = story(corpus.viewer, place)
+        place, other = self._found(corpus, query.get("key", "")), filters.not_in and self._version(filters.not_in)
+        told = story(corpus.viewer, place, with_positions=False)
         item = " ".join(map(str, told["benchmark"]["values"].values())) if told["benchmark"] else ""
         item += f" {told['paraphrase']['passage']}" if told["paraphrase"] else ""
         phrase = pattern_of(filters.q) if filters.q else None
@@ -108,6 +124,7 @@ class Pages:
             filters,
             corpus=corpus,
             story=_masked(dict(told, text=None, edits=None)) if masked else told,
+            text_hash=self._hash(corpus, place),
             stretches=shown,
             is_cut=(sizes.max() or 0) > MAX_CHARACTERS,  # type: ignore[operator]
             lines=lambda signal: offending_lines(signal, text[:20_000]),
@@ -115,7 +132,7 @@ class Pages:
             survivor=twin and corpus.viewer.read([twin], length=MAX_CHARACTERS, masked=masked).get(twin.key),
             copies=corpus.cards(corpus.table(copies)["key"].to_list(), replace(filters, q="")) if copies else [],
             neighbours=corpus.neighbours(place.key, filters, other or None),
-            marks=self.marks.by_key(),
+            marks=self.marks.by_hash(),
         )
 
     def rules(self, query: Query) -> str:
@@ -145,20 +162,20 @@ class Pages:
             effect=rule.effect(limit) if rule.is_adjustable and limit is not None else None,
             sides=sides,
             dropped=sum(d.cost.documents for d in corpus.drops[filters.source] if d.reason == rule.rule.reason),
-            marks=self.marks.by_key(),
+            marks=self.marks.by_hash(),
         )
 
     def compare(self, query: Query) -> str:
         filters, versions = Filters.of(query), self._project.versions
-        new, every = self.corpus(filters.version), versions.all()
+        new, every = self._version(filters.version), versions.all()
         earlier = [each for each in every if each.record["created"] < new.version.record["created"]]
         others: list[Version] = earlier or [each for each in every if each.id != new.version.id]
         name = query.get("with") or (others[-1].id if others else "")
-        old, sides = self.corpus(name) if name else None, []
+        old, sides = self._version(name) if name else None, []
         for title, has, lacks in (("Added", new, old), ("Removed", old, new)) if old else ():
             assert has and lacks
             only = Filters(version=has.version.id, not_in=lacks.version.id, unmasked=filters.unmasked)
-            sides.append((title, only, has.totals(only, lacks), lacks.reasons_for(has), has.page(only, lacks, 0, 4)))
+            sides.append((title, only, difference(has.outcomes, lacks.outcomes, masked=not filters.unmasked)))
         return self.render(
             "compare.html",
             filters,
@@ -168,22 +185,31 @@ class Pages:
             changes=recipe_changes(old.version, new.version) if old else [],
             versions=every[::-1],
             tags=versions.tags(),
-            marks=self.marks.by_key(),
+            marks=self.marks.by_hash(),
         )
 
     def mark(self, query: Query) -> str:
         corpus, mark = self.corpus(query.get("version", "")), query.get("mark", "")
         if mark and mark not in KINDS:
             raise NotFoundError("a mark is good or bad")
-        for document in corpus.viewer.read([self._found(corpus, query.get("key", ""))]).values():
-            self.marks.set(document, mark or None)
+        place = self._found(corpus, query.get("key", ""))
+        if (document := corpus.viewer.read([place]).get(place.key)) is None:
+            raise NotFoundError("this document is taken down")
+        self.marks.set(document, self._hash(corpus, place), mark or None)
         return mark
 
 
-def _masked(value: Any) -> Any:
-    """Ids, URLs, fields and signals may hold personal data too."""
+def _masked(story: Any) -> Any:
+    """Names, fields and signals may hold personal data too. Each call of `mask` is slow to start, so one does all."""
+    texts: list[str] = []
+    _with_texts(story, texts.append)
+    masked = iter(mask(pl.Series(texts, dtype=pl.String)))
+    return _with_texts(story, lambda _: next(masked))
+
+
+def _with_texts(value: Any, change: Callable[[str], Any]) -> Any:
     if isinstance(value, dict):
-        return {name: item if name == "rules" else _masked(item) for name, item in value.items()}
+        return {name: item if name == "rules" else _with_texts(item, change) for name, item in value.items()}
     if isinstance(value, list):
-        return list(map(_masked, value))
-    return mask(pl.Series([value])).item() if isinstance(value, str) and len(value) > 6 else value
+        return [_with_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

@@ -4,7 +4,7 @@ import logging
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import uvicorn
@@ -82,9 +82,7 @@ def serving(project: Project, port: int, *, prepare: bool = True) -> Iterator[st
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     with listener:
         if prepare:
-            pages.documents({})
-            with suppress(CurateError):
-                pages.rules({})
+            pages.prepare()
         thread.start()
         try:
             yield f"http://127.0.0.1:{listener.getsockname()[1]}"

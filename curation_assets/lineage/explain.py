@@ -95,7 +95,8 @@ def explain_token(viewer: Viewer, position: str) -> list[Story]:
     return DisplayedList([Story(story(viewer, place), token_in_document=number)])
 
 
-def story(viewer: Viewer, place: Place) -> Story:
+def story(viewer: Viewer, place: Place, *, with_positions: bool = True) -> Story:
+    """Its positions take a look into every shard."""
     version, layout = viewer.version, viewer.version.layouts[place.source]
     texts = [f"{name}_text" for name in layout.texts]
     edits = [f"{name}_edits" for name in layout.texts[1:]]
@@ -109,7 +110,8 @@ def story(viewer: Viewer, place: Place) -> Story:
     row = table.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64)).row(0, named=True)
     _, stage, reason = verdicts(version, batch).row(by_predicate=pl.col("key") == place.key)
     rules = _rules(table.select("key", *dict.fromkeys(["fields", *needed])), batch, layout.rules, row)
-    shards, twin = version.artifacts("shards"), row.get("duplicate_of") or row.get("semantic_duplicate_of")
+    shards = version.artifacts("shards") if with_positions else []
+    twin = row.get("duplicate_of") or row.get("semantic_duplicate_of")
     similarity = row.get("similarity" if row.get("duplicate_of") else "semantic_similarity")
     shown = stage != "takedown" and viewer.screen.hidden(batch, [place.key]).is_empty()
     if not shown:  # A signal may quote its document.

@@ -46,10 +46,14 @@ def locate_keys(version: Version, keys: Iterable[int]) -> list[Place]:
     return locate(version, pl.col("key").is_in(list(keys)))
 
 
+def dropped(version: Version, batch: Batch) -> pl.DataFrame:
+    """`key`, `stage` and `reason` for the dropped documents of a batch's part."""
+    parts = (version.artifact(key, batch.snapshot).parts[batch.part] for key in version.layouts[batch.source].deciders)
+    tables = (version.store.read(part.tables["rows"], ["key", "stage", "reason"]) for part in parts)
+    return pl.concat(table.drop_nulls("stage") for table in tables)
+
+
 def verdicts(version: Version, batch: Batch) -> pl.DataFrame:
-    """`key`, `stage` and `reason` for every document of a batch's part."""
-    keys = version.layouts[batch.source].deciders
-    parts = [version.artifact(key, batch.snapshot).parts[batch.part] for key in keys]
-    first, *later = (version.store.read(part.tables["rows"], ["key", "stage", "reason"]) for part in parts)
-    dropped = pl.concat(table.drop_nulls("stage") for table in [first, *later])
-    return first.select("key").join(dropped, "key", how="left", maintain_order="left")
+    """The same for every document of the part, with nulls for those that are kept."""
+    keys = version.store.read(batch.results[batch.selection.documents].tables["rows"], ["key"])
+    return keys.join(dropped(version, batch), "key", how="left", maintain_order="left")

@@ -7,6 +7,8 @@ import requests
 from lxml import html
 
 from curation_assets.browse.highlights import highlighted
+from curation_assets.browse.pages import Pages
+from curation_assets.resources.errors import CurateError
 from curation_assets.text.edits import apply_edits, edits_between
 from tests.browse.conftest import HOSTILE, QUESTION
 
@@ -118,6 +120,33 @@ def test_marks_become_a_classifier_s_examples(site):
     good, bad = (pl.read_ndjson(site.path / f"marked-{kind}.jsonl") for kind in ("good", "bad"))
     assert (good["id"].to_list(), bad["id"].to_list()) == (["personal"], ["d30"])
     assert "<EMAIL>" in good["text"].item()
+
+
+def test_a_mark_stays_with_its_text_when_lines_shift(bench):
+    def keys_of(*texts):
+        version = bench.source(texts).run().version.id
+        return {text: {"key": str(key), "version": version} for text, key in bench.sql("SELECT text, key FROM corpus")}
+
+    def marks():
+        cards = html.fromstring(pages.documents({})).find_class("card")
+        return {card.find_class("text")[0].text: card.xpath(".//*[@aria-pressed='true']/@data-mark") for card in cards}
+
+    before, pages = keys_of("one", "two"), Pages(bench.project())
+    own = '{"text": "written by hand",  "n": 123456789012345678901234567890}'
+    bench.write("marked-good.jsonl", f"\ufeff{own}\r\n")
+    pages.mark(before["one"] | {"mark": "good"})
+    after = keys_of("new", "one", "two")
+    assert (after["new"]["key"], marks()) == (before["one"]["key"], {"new": [], "one": ["good"], "two": []})
+    pages.mark(after["new"] | {"mark": "bad"})
+    pages.mark(before["two"] | {"mark": "bad"})  # From a page that was still open.
+    assert marks() == {"new": ["bad"], "one": ["good"], "two": ["bad"]}
+    pages.mark(after["one"] | {"mark": "bad"})
+    assert (bench.path / "marked-good.jsonl").read_text() == f"{own}\n"
+
+    bench.write("marked-good.jsonl", "no JSON")
+    with pytest.raises(CurateError, match="left as it is"):
+        pages.mark(after["one"] | {"mark": "good"})
+    assert pl.read_ndjson((bench.path / "marked-bad.jsonl").read_bytes())["text"].to_list() == ["new", "two", "one"]
 
 
 def test_a_takedown_hides_its_page_from_a_server_that_is_running(site, no_processes):

@@ -21,8 +21,9 @@ async function failureOf(response) {
 async function mark(holder, kind) {
   const buttons = [...one(".marks", holder).children];
   const wasSet = buttons.some((button) => button.dataset.mark === kind && button.ariaPressed === "true");
-  const version = holder.dataset.version || document.body.dataset.version;
-  const query = new URLSearchParams({ key: holder.dataset.key, version, mark: wasSet ? "" : kind });
+  // A key means something only within the version that the page showed.
+  const { key, version } = holder.dataset;
+  const query = new URLSearchParams({ key, version, mark: wasSet ? "" : kind });
   const response = await fetch(`/mark?${query}`, { method: "POST" });
   if (!response.ok) return say(await failureOf(response));
   for (const button of buttons) button.ariaPressed = String(!wasSet && button.dataset.mark === kind);
@@ -82,6 +83,9 @@ if (filters) {
   });
   if (one("#more") && innerWidth < 640) one("#more").open = false;
 }
+
+// Another version's first page writes its catalogue, which can happen while this one is read.
+for (const link of document.querySelectorAll("a[data-prepare]")) fetch(link.href).catch(() => {});
 
 const threshold = one("#threshold");
 if (threshold) {
