@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from curation_assets.engine.artifact import Output, Part, total
+from curation_assets.engine.conditions import holds
 from curation_assets.engine.expressions import evaluate
 from curation_assets.engine.fields import count_types
 from curation_assets.engine.job import Job
@@ -35,7 +36,9 @@ def failures(table: pl.DataFrame, batch: Batch, rules: Sequence[Rule]) -> pl.Dat
         if rule.setting.startswith("drop_if.") and (both := own_fields & names_in(rule.when, dotted=False)):
             name = min(both)
             raise RecipeError(f"'{name}' is both a signal and a field: write signals.{name} or field_{name}", key)
-        conditions[f"{key}.{len(conditions)}" if key in conditions else key] = f"({rule.when}\n) IS TRUE"
+        conditions[f"{key}.{len(conditions)}" if key in conditions else key] = (
+            holds(rule.when) if rule.setting.startswith("drop_if.") else f"({rule.when}\n) IS TRUE"
+        )
     return evaluate(table, batch.field_types, conditions).drop("key")
 
 

@@ -60,4 +60,4 @@ def _cause(error: str, signals: list[str], fields: Mapping[str, Any]) -> str:
     known = f" The source's own fields are {', '.join(fields)}." if fields else ""
     if unknown := re.search(r'Referenced column "(.+?)" (was )?not found', error):
         return f"no signal or field is called '{unknown[1]}'; {nearest(unknown[1], [*signals, *fields])}{known}"
-    return error.splitlines()[0] + known
+    return error.splitlines()[0].removeprefix("Invalid Input Error: ") + known

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from curation_assets.engine.conditions import require_known_columns
 from curation_assets.engine.graph import Graph
 from curation_assets.engine.migration import open_store
 from curation_assets.engine.planner import Planned, Planner
@@ -58,6 +59,8 @@ class Pipeline:
 
     def plan(self, assets: Names = (), snapshots: Names = ()) -> list[Planned]:
         planner, current = self.planner(snapshots), self.versions.current()
+        with self.recipe_file.located():
+            require_known_columns(planner)
         targets = planner.targets(listed(assets), listed(snapshots))
         return planner.plan(targets, current.addresses if current else {})
 

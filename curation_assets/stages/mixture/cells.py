@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from curation_assets.engine.conditions import holds
 from curation_assets.engine.expressions import evaluate
 from curation_assets.engine.keys import source_offset
 from curation_assets.engine.sampling import text_draws
@@ -47,7 +48,7 @@ class CellRules:
 
     def expressions(self, source: str) -> dict[str, str]:
         """The SQL to evaluate for a source's documents, under the recipe key to blame."""
-        found = {f"mixture.slices.{name}": f"CAST(({sql}\n) AS BOOLEAN) IS TRUE" for name, sql in self.slices.items()}
+        found = {f"mixture.slices.{name}": holds(sql) for name, sql in self.slices.items()}
         if columns := self.pools.get(source):
             texts = (f"left(trim(CAST(({sql}\n) AS VARCHAR)), {_VALUE_CHARACTERS})" for sql in columns)
             values = (f"regexp_replace({text}, '[/[:cntrl:]]', '_', 'g')" for text in texts)

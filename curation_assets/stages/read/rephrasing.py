@@ -8,6 +8,7 @@ from pydantic import JsonValue
 
 from curation_assets.engine.artifact import Check, Output, Part, total
 from curation_assets.engine.asset import Unhashed
+from curation_assets.engine.conditions import holds
 from curation_assets.engine.flow import Flow
 from curation_assets.engine.job import Job
 from curation_assets.engine.keys import source_offset
@@ -97,7 +98,7 @@ def _chosen(batch: Batch, source: str, where: str | None, share: float, seed: in
     """The keys of the documents to rewrite."""
     if where:
         key = f"sources.{source}.rephrase.where"
-        keys = batch.evaluate({key: f"({where}\n) IS TRUE"}).filter(pl.col(key))["key"]
+        keys = batch.evaluate({key: holds(where)}).filter(pl.col(key))["key"]
     else:
         keys = batch.read([])["key"]
     return keys.filter(uniform(keys, seed, "rephrase") < share)
