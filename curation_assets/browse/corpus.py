@@ -142,6 +142,11 @@ class OpenCorpus:
         rows, _, tables = self._selected(filters, other)
         return self.table(f"SELECT count(*), coalesce(sum(_tokens), 0)::BIGINT FROM {rows}", **tables).row(0)
 
+    def commonest(self, column: str, filters: Filters) -> list[tuple[str, int]]:
+        rows, _, tables = self._selected(filters, None)
+        query = f"SELECT {column}, count(*) FROM {rows} AND {column} IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 12"
+        return self.table(query, **tables).rows()
+
     def page(self, filters: Filters, other: "OpenCorpus | None", number: int, size: int = PAGE) -> list[Record]:
         rows, order, tables = self._selected(filters, other)
         keys = self.table(f"SELECT key FROM {rows} ORDER BY {order} LIMIT {size} OFFSET {number * size}", **tables)

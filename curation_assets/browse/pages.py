@@ -19,7 +19,7 @@ from curation_assets.lineage.evidence import offending_lines
 from curation_assets.lineage.explain import story
 from curation_assets.lineage.lookup import Place
 from curation_assets.lineage.pages import templates
-from curation_assets.lineage.search import pattern_of
+from curation_assets.lineage.search import pattern_of, symbols_note
 from curation_assets.lineage.thresholds import SHOWABLE, RuleInUse
 from curation_assets.lineage.viewer import Viewer
 from curation_assets.project import Project
@@ -84,7 +84,7 @@ class Pages:
         (count, tokens), page = corpus.totals(filters, other), max(int(number_in(query.get("page") or "1")), 1)
         pages = -(-count // PAGE)
         cards = corpus.page(filters, other, page - 1) if page <= pages else []
-        counts = {"count": count, "tokens": tokens, "page": page, "pages": pages}
+        counts = {"count": count, "tokens": tokens, "page": page, "pages": pages, "note": symbols_note(filters.q)}
         return self.render("documents.html", filters, corpus=corpus, cards=cards, marks=self.marks.by_hash(), **counts)
 
     def _place(self, corpus: OpenCorpus, key: int) -> Place | None:
@@ -149,6 +149,11 @@ class Pages:
         rule = self._rule(corpus.connection, corpus.catalogue, filters.source, number)
         limit = number_in(query["limit"]) if query.get("limit") and rule.is_adjustable else rule.limit
         plain, sides = replace(filters, q=""), {}
+        own = Filters(
+            source=filters.source, reason=rule.rule.reason, version=filters.version, unmasked=filters.unmasked
+        )
+        if not rule.rule.signal:
+            sides["Dropped, at random"] = corpus.page(own, None, 0, 8)
         for title, failing in (("Just dropped", True), ("Just kept", False)) if rule.rule.signal else ():
             sides[title] = corpus.cards(
                 rule.nearest(failing=failing, count=4, limit=limit), plain, rule.rule.signal or ""
@@ -161,6 +166,8 @@ class Pages:
             limit=None if limit is None else int(limit) if limit.is_integer() else limit,
             effect=rule.effect(limit) if rule.is_adjustable and limit is not None else None,
             sides=sides,
+            own=own,
+            languages=corpus.commonest("language", own) if rule.rule.stage == "language" else [],
             dropped=sum(d.cost.documents for d in corpus.drops[filters.source] if d.reason == rule.rule.reason),
             marks=self.marks.by_hash(),
         )

@@ -35,5 +35,5 @@ def command(
         before, words, after = map(printable, (text[:start], text[start:end], text[end:]))
         click.echo(f"  {before}{click.style(words, reverse=True)}{after}\n")
     which = {"dropped": "dropped document", "all": "document"}.get(among or "", "kept document")
-    more = f"; the first {len(found.matches)} are above" * (0 < len(found.matches) < found.count)
+    more = f" ({len(found.matches):,} shown)" * (0 < len(found.matches) < found.count)
     echo(f"{counted(found.count, which)} {'holds' if found.count == 1 else 'hold'} the phrase{more}.")

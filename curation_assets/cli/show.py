@@ -39,6 +39,6 @@ def command(
         echo(f"── {cell(document.id, 200)} ({document.source}): {verdict}", bold=True)
         if document.url:
             echo(cell(document.url, 300))
-        echo(f"\n{document.text}\n")
+        echo(f"\n{document.text or '(no text)'}\n")
     if not documents:
         echo("No document matches.")

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_FORMAT = 1
+_FORMAT = 2
 _USUAL_TOKENS_A_BYTE = 0.23
 _ROWS_A_GROUP = 100_000
 
@@ -130,6 +130,7 @@ class Catalogue:
                 "stage",
                 "reason",
                 *shown,
+                *(name for name in needed if table.schema[name] == pl.Struct),  # Limits that vary by language.
                 source=pl.lit(source),
                 snapshot=pl.lit(batch.snapshot),
                 _part=pl.lit(number, pl.Int32),

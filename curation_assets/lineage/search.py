@@ -48,6 +48,8 @@ class Found(Displayed):
 
 
 def search(viewer: Viewer, phrase: str, among: Among = "kept", limit: int = 10) -> Found:
+    if note := symbols_note(phrase):
+        logging.getLogger("curate").warning("%s For symbols, use `curate show --where` with LIKE.", note)
     catalogue, hashes = viewer.catalogue, texts_with(viewer, phrase, among)
     rows = _among(viewer, among, "key", "_part").filter(pl.col("_text").is_in(hashes.implode()))
     if among != "kept" or not viewer.is_corpus_clean:
@@ -56,6 +58,13 @@ def search(viewer: Viewer, phrase: str, among: Among = "kept", limit: int = 10) 
     places = [catalogue.place(part, key) for part, key in found.head(limit).iter_rows()]
     shown = viewer.read(places, masked=False)
     return Found(len(found), [match_in(shown[place.key], phrase) for place in places if place.key in shown])
+
+
+def symbols_note(phrase: str) -> str | None:
+    """A warning for a phrase such as `C++`, which finds far more than it seems to ask for."""
+    if not pl.Series([phrase]).str.contains(r"[\pS#%&*@]").item():
+        return None
+    return f"Only letters and digits count, so this finds '{' '.join(_words(phrase))}'."
 
 
 def match_in(document: Shown, phrase: str, *, masked: bool | None = None) -> Match:

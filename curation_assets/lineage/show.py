@@ -1,5 +1,6 @@
 """Whole documents, at random or by a condition."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,9 +40,14 @@ def show(viewer: Viewer, where: str | None, among: Among, count: int, seed: int)
     population = {"kept": "kept", "dropped": "NOT kept", "all": "true"}[among]
     query = f"SELECT key FROM {rows} WHERE {population} AND {holds(condition)} ORDER BY hash(key, {seed:d})"
     found: list[Any] = []
-    with answering(viewer, f"{query} LIMIT {count + len(viewer.hidden):d}") as keys:
-        hidden = set(viewer.hidden)
-        chosen = [key for (key,) in keys.fetchall() if key not in hidden][:count]
+    is_clean = among == "kept" and viewer.is_corpus_clean
+    hidden = set() if is_clean else set(viewer.hidden)
+    try:
+        with answering(viewer, f"{query} LIMIT {count + len(hidden):d}") as keys:
+            chosen = [key for (key,) in keys.fetchall() if key not in hidden][:count]
+    except RecipeError as error:  # DuckDB would go on to quote our own query.
+        cause = re.sub(r"^[\w ]+ Error: | in FROM clause!|(?s:\n+LINE .*)", "", str(error))
+        raise RecipeError(f"--where: {cause}") from None
     shown = viewer.read(locate_keys(viewer.version, chosen), masked=False) if chosen else {}
     for document in (shown[key] for key in chosen if key in shown):
         found += with_masks([document]) if document.stage else [document]

@@ -11,6 +11,7 @@ from curation_assets.engine.rules import TOO_SHORT, Rule
 from curation_assets.lineage.catalogue import Catalogue
 from curation_assets.recipe.reference import meaning_of
 from curation_assets.resources.catalog import identifier, literal
+from curation_assets.stages.filters.fineweb2 import LIMITS
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -21,6 +22,10 @@ _MEANINGS = {
     TOO_SHORT: "An edit, such as the cutting of lines, left too few words.",
     "other_language": "The text is in a language that the source does not keep.",
 }
+_NUMBER = re.compile(r"(?:^|(?<=ELSE ))(-?[\d.]+|NULL)(?= END$|$)")
+"""In a limit's SQL, the recipe's number. It holds for the documents that have no limit of their own."""
+_PUBLISHED = re.compile(rf"WHEN {LIMITS} IS NOT NULL THEN {LIMITS}\.\w+ ")
+"""FineWeb-2's figures for each language. A number that the recipe writes replaces them."""
 _WORDS = {"<": "under", "<=": "at most", ">": "over", ">=": "at least"}
 
 
@@ -77,15 +82,20 @@ class RuleInUse:
     def meaning(self) -> str:
         return _MEANINGS.get(self.rule.reason) or meaning_of(self.key)
 
+    @property
+    def is_published(self) -> bool:
+        return bool(_PUBLISHED.search(self.rule.limit or ""))
+
     @cached_property
     def limit(self) -> float | None:
-        """None unless it is one number for all languages."""
-        return float(self.rule.limit or "") if re.fullmatch(r"-?[\d.]+", self.rule.limit or "") else None
+        found = _NUMBER.search(self.rule.limit or "")
+        return float(found[0]) if found and found[0] != "NULL" and not self.is_published else None
 
     @property
     def is_adjustable(self) -> bool:
-        """Whether its limit is the very number that the recipe sets."""
-        return self.limit is not None and self.limit == self.rule.value and self.rule.reason != TOO_SHORT
+        """Whether its limit is the very number that the recipe sets, or would give way to one."""
+        value = self.rule.value.get("other") if isinstance(self.rule.value, dict) else self.rule.value
+        return self.is_published or (self.limit is not None and self.limit == value and self.rule.reason != TOO_SHORT)
 
     @property
     def condition(self) -> str:
@@ -93,6 +103,10 @@ class RuleInUse:
         if rule.signal is None:
             return rule.when
         limit = "its language's limit" if self.limit is None else f"{self.limit:,.6g}"
+        if ".fallback." in rule.setting:
+            limit += ", in a text that the page model does not judge"
+        elif self.limit is not None and isinstance(rule.value, dict):
+            limit += ", or its language's own limit"
         return f"{rule.signal} is {_WORDS.get(rule.comparison or '', rule.comparison)} {limit}"
 
     def _rows(self, query: str) -> list[Any]:
@@ -106,8 +120,15 @@ class RuleInUse:
     def fails(self, limit: float | None = None) -> str:
         """SQL for a threshold, at its own limit or at another."""
         rule = self.rule
-        sql = rule.when if limit is None else f"{identifier(rule.signal or '')} {rule.comparison} {literal(limit)}"
-        return f"(({sql}) IS TRUE)"
+        if limit is None:
+            return f"(({rule.when}) IS TRUE)"
+        tried = _PUBLISHED.sub("WHEN false THEN NULL ", _NUMBER.sub(literal(limit), rule.limit or ""))
+        return f"(({identifier(rule.signal or '')} {rule.comparison} {tried}) IS TRUE)"
+
+    @property
+    def _judged(self) -> str:
+        """SQL for the documents that have both the signal and a limit."""
+        return f"{identifier(self.rule.signal or '')} IS NOT NULL AND ({self.rule.limit}) IS NOT NULL"
 
     @cached_property
     def failing(self) -> tuple[int, int]:
@@ -131,7 +152,7 @@ class RuleInUse:
         decided = f"(stage IS NULL OR ({self._its_own} AND _failed = 1))"
         side = self.fails(limit) if failing else f"NOT {self.fails(limit)}"
         order = f"{signal} {'DESC' if falling else 'ASC'}, key"
-        where = f"{decided} AND {side} AND {signal} IS NOT NULL AND {SHOWABLE}"
+        where = f"{decided} AND {side} AND {self._judged} AND {SHOWABLE}"
         return [key for (key,) in self._rows(f"SELECT key FROM documents WHERE {where} ORDER BY {order} LIMIT {count}")]
 
     @cached_property
@@ -139,7 +160,7 @@ class RuleInUse:
         if self.rule.signal is None:
             return None
         value = f"{identifier(self.rule.signal)}::DOUBLE"
-        measured = f"FROM documents WHERE isfinite({value})"
+        measured = f"FROM documents WHERE isfinite({value}) AND {self._judged}"
         summary = f"quantile_cont(v, [0.002, 0.5, 0.99]), bool_and(v = round(v)) FROM (SELECT {value} AS v {measured}"
         [(quantiles, is_whole)] = self._rows(f"SELECT {summary} AND hash(key) % {self._thinning} = 0)")
         if quantiles is None:
@@ -149,6 +170,7 @@ class RuleInUse:
             # A limit far out, such as 100,000 words, would squeeze all documents into one bar.
             low, high = min(low, limit), max(high, limit)
             low, high = (limit / 2 if 0 < low == limit else low), (limit * 1.25 if high == limit else high)
+            high = min(high, 1) if max(limit, quantiles[2]) < 1 else high  # The recipe refuses a share above 1.
         is_whole = is_whole and (limit is None or limit.is_integer())
         is_logarithmic = low >= 0 and high > 20 * max(middle, 1)
         low = max(low, 1) if is_logarithmic else low
@@ -198,6 +220,9 @@ def drops(connection: "DuckDBPyConnection", catalogue: Catalogue, source: str) -
         costs = {(stage, reason): Cost(*cost) for stage, reason, *cost in cursor.execute(query).fetchall() if stage}
     rules: dict[tuple[str, str], RuleInUse] = {}
     for number, rule in enumerate(catalogue.version.layouts[source].rules):
-        rules.setdefault((rule.stage, rule.reason), RuleInUse(connection, catalogue, source, number))
+        name, used = (rule.stage, rule.reason), RuleInUse(connection, catalogue, source, number)
+        # A threshold shares its reason with its fallback, and the one that more documents fail stands for both.
+        if name not in rules or (name in costs and used.failing[0] > rules[name].failing[0]):
+            rules[name] = used
     found = [Drop(name[0], name[1], costs.get(name, Cost(0, 0)), rules.get(name)) for name in rules | costs]
     return sorted(found, key=lambda drop: (-drop.cost.tokens, -drop.cost.documents, drop.reason))

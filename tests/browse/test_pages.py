@@ -11,6 +11,16 @@ from curation_assets.browse.pages import Pages
 from curation_assets.resources.errors import CurateError
 from curation_assets.text.edits import apply_edits, edits_between
 from tests.browse.conftest import HOSTILE, QUESTION
+from tests.prose import prose
+
+GERMAN = [
+    "Am frühen Morgen fährt die alte Fähre über den Fluss und bringt viele Arbeiter in die Stadt.",
+    "Der Kapitän kennt jede Sandbank, weil er seit dreißig Jahren auf dieser Strecke unterwegs ist.",
+    "Im Winter treiben manchmal große Eisschollen vorbei, dann bleibt das Schiff am Ufer liegen.",
+    "Eine neue Brücke soll bald gebaut werden, doch für den Bau fehlt der Gemeinde noch das Geld.",
+    "Bis dahin verkauft seine Tochter an Bord heißen Kaffee und frische Brötchen mit Käse.",
+    "Manche Gäste kommen nur wegen der schönen Aussicht auf den Dom und die Weinberge.",
+]
 
 
 def get(site, path, status=200, **query):
@@ -80,6 +90,35 @@ def test_a_dragged_threshold_counts_as_whatif_does(site):
         assert f"−{outcome.lost.documents} documents" in text
         assert outcome.gained.documents + outcome.lost.documents
         assert f"min_words: {limit}" in text
+
+
+@pytest.mark.parametrize(
+    ("keys", "setting"),
+    [
+        ({"preset": "web", "rules": {"min_words": 1}}, "rules.fallback.min_sentences"),
+        ({"rules": {"min_words": 30, "by_language": {"en": {"min_words": 1}}}}, "rules.min_words"),
+        ({"preset": "fineweb2", "language": {"model": "builtin", "keep": ["de", "en"]}}, "rules.max_top_2gram"),
+    ],
+)
+def test_a_limit_that_varies_by_language_is_dragged_as_the_recipe_would_set_it(bench, keys, setting):
+    texts = [" ".join(GERMAN[:count]) for count in range(1, len(GERMAN) + 1)] + [prose(0, 20), prose(1)]
+    bench.source(texts, **{"language": {"keep": ["de", "en"]}, "dedup": False} | keys).run()
+    pages, rules = Pages(bench.project()), bench.project().version().layouts["web"].rules
+    query = {"source": "web", "rule": str([rule.setting for rule in rules].index(setting))}
+    assert 'id="slider"' in pages.threshold(query)
+    before, moved = set(bench.corpus()), 0
+    for limit in (0, 0.05, 1) if "2gram" in setting else (0, 5, 70):
+        page = html.fromstring(pages.threshold(query | {"limit": str(limit)})).text_content()
+        version = bench.run(set=[f"sources.web.{setting}={limit}"]).version.id
+        after = set(bench.project().sql("SELECT text FROM corpus", version)["text"])
+        assert f"+{len(after - before)} documents" in page and f"−{len(before - after)} documents" in page
+        moved += after != before
+    assert moved
+
+
+def test_a_rule_without_a_limit_shows_what_it_drops(site):
+    [link] = get(site, "/rules").xpath("//a[text()='exact_duplicate']/@href")
+    assert [card.get("data-key") for card in get(site, link).find_class("card")] == [str(site.keys["copy"])]
 
 
 def test_two_versions_compare_as_diff_does(site):

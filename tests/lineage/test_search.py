@@ -42,6 +42,7 @@ def test_a_phrase_without_spaces_and_an_excerpt(bench):
     printed = bench.cli("search", "going", "TO").stdout
     assert "Going to \\x1b[31mNew York!" in printed
     assert "1 kept document holds the phrase." in printed
+    assert "this finds 'c'" in bench.cli("search", "C++").stderr
     assert bench.cli("search", "?!").exit_code == 2
 
 
