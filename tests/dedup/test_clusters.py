@@ -241,6 +241,13 @@ def test_the_newest_capture_of_a_url_wins(bench, snapshots):
     assert dropped == [("b1", "url_duplicate", "b2", None), ("old", "url_duplicate", "new", None)]
 
 
+def test_captures_are_compared_across_time_zones(bench):
+    dates = ["2024-03-01T12:00:00+09:00", "2024-02-29T23:00:00-05:00", "2024-03-01T03:30:00Z", None, "1969-01-01"]
+    rows = [{"text": f"{date}", "url": "example.org", "date": date} for date in dates]
+    bench.source(rows + [row | {"url": "example.com"} for row in rows[3:]], dedup={"url": True}).run()
+    assert bench.corpus() == [dates[1], dates[4]]
+
+
 def test_a_stand_in_for_a_url_is_no_url(bench):
     urls = ["N/A", "unknown", "-", "http://", "http://intranet/a", "a.org"]
     bench.source([{"text": f"text {n}", "url": url} for n, url in enumerate(urls * 2)], dedup={"url": True}).run()

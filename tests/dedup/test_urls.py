@@ -1,6 +1,9 @@
+from datetime import datetime
+
 import polars as pl
 import pytest
 
+from curation_assets.stages.dedup.equal import instants
 from curation_assets.text.urls import normalise_urls
 
 
@@ -32,3 +35,18 @@ def test_each_spelling_gets_the_one_form(url, expected):
 
 def test_no_urls():
     assert normalise_urls(pl.Series([], dtype=pl.String)).to_list() == []
+
+
+def test_each_spelling_of_a_date_gives_its_instant():
+    ten = [
+        *("2024-03-01T10:00:00Z", "2024-03-01 10:00", "20240301100000", "20240301T113000+0130", " 2024/03/01 10:00:00"),
+        *("2024-03-01 05:00:00.000-05", "2024-02-29T23:00:00 -1100", "2024-03-01 12:00:00 GMT+2", "2024-03-01T10Z"),
+        *("Fri, 01 Mar 2024 10:00:00 GMT", "Fri, 1 Mar 2024 11:00:00 +0100"),
+        *("1709287200", "1709287200.0", "1709287200000", "1709287200000000", "1709287200000000000"),
+    ]
+    cases = dict.fromkeys(ten, "2024-03-01T10") | dict.fromkeys(["2024-03", "2024-03-01", "20240301"], "2024-03-01T00")
+    cases |= {"2024-03-01T10:00:00.25Z": "2024-03-01T10:00:00.25", "999999999": "2001-09-09T01:46:39"}
+    expected = {text: datetime.fromisoformat(f"{moment}Z").timestamp() * 1e6 for text, moment in cases.items()}
+    expected |= dict.fromkeys([None, "", "unknown", "2024-13-45", "7", "9" * 30, "٢٠٢٤-٠٣-٠١"])
+    assert dict(zip(expected, instants(pl.Series(list(expected))), strict=True)) == expected
+    assert instants(pl.Series([], dtype=pl.String)).is_empty()

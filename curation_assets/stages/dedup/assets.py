@@ -74,7 +74,7 @@ def drop_duplicates(flow: Flow, dedup: Dedup) -> None:
             **layers,
             "max_cluster_share": dedup.max_cluster_share,
         },
-        version=3,
+        version=4,
         schema={**SIGNALS, "duplicate_in": pl.String} if has_earlier else SIGNALS,
         partitioned=dedup.scope == "snapshot",
         checks=CHECKS,

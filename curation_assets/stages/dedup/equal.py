@@ -25,6 +25,13 @@ OWN_COLUMNS = {
 # This does not match "N/A" or "unknown", which tables have in place of an address.
 _ADDRESS = r"//[^/]|^\s*<?[^\s/.]+\.[^\s/.]"
 _DATE_FIELDS = ("date", "timestamp", "metadata.date")
+_ISO_DATE = (
+    r"(?-u)^(?<year>\d{4})[-/]?(?<month>\d\d)[-/]?(?<day>\d\d)?"
+    r"(?:[Tt ]?(?<hour>\d\d):?(?<minute>\d\d)?:?(?<second>\d\d)?(?:[.,](?<fraction>\d+))?"
+    r" ?(?:UTC|GMT)?(?:(?<sign>[+-])(?<zone_hours>\d\d?):?(?<zone_minutes>\d\d)?)?)?"
+)
+_UNIX_TIME = r"(?-u)^(\d{9,10}|\d{13}|\d{16}|\d{19})(\.\d+)?$"  # In seconds, or their thousandths and so on.
+_UNDATED = 2**63 - 1
 
 
 def content_hashes(values: pl.Series) -> pl.Series:
@@ -45,6 +52,26 @@ def field_value(names: Sequence[str]) -> pl.Expr:
     return pl.coalesce(pl.col("fields").str.json_path_match(path).replace("", None) for path in paths)
 
 
+def instants(dates: pl.Series) -> pl.Series:
+    """Microseconds since 1970 for ISO dates, the dates of HTTP and Unix times. A date without a zone is in UTC."""
+    text = pl.first().str.strip_chars()
+    found = dates.str.strip_chars().str.extract_groups(_ISO_DATE).struct.unnest()
+    clock = (pl.col(name).fill_null("00") for name in ("hour", "minute", "second"))
+    local = pl.concat_str("year", "month", pl.col("day").fill_null("01"), *clock)
+    hours, minutes = (pl.col(name).cast(pl.Int64).fill_null(0) for name in ("zone_hours", "zone_minutes"))
+    ahead = (hours * 60 + minutes) * pl.when(sign="-").then(-60_000_000).otherwise(60_000_000)
+    fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
+    iso = found.select(_parsed(local, "%Y%m%d%H%M%S") + fraction - ahead).to_series()
+    digits = text.str.extract(_UNIX_TIME).str.len_bytes().cast(pl.Int64).clip(10)
+    unix = (text.cast(pl.Float64, strict=False) * 10.0 ** (16 - digits)).cast(pl.Int64)
+    http = _parsed(text.str.replace(r"(GMT|UTC)$", "+0000"), "%a, %d %b %Y %H:%M:%S %z")
+    return dates.to_frame().select(pl.coalesce(unix, iso, http)).to_series()
+
+
+def _parsed(text: pl.Expr, format: str) -> pl.Expr:
+    return text.str.to_datetime(format, time_unit="us", time_zone="UTC", strict=False).dt.epoch("us")
+
+
 def text_keys(part: NumberedBatch, dropped: pl.DataFrame) -> pl.DataFrame:
     documents = part.survivors(dropped, "content_hash")
     return documents.hstack(halves(documents["content_hash"]))
@@ -61,11 +88,10 @@ def url_keys(part: NumberedBatch, dropped: pl.DataFrame) -> pl.DataFrame:
     """Another source's document wins; then the newest capture, and among undated ones the last snapshot."""
     documents = part.survivors(dropped, "url", "captured", "fields").filter(pl.col("url").str.contains(_ADDRESS))
     documents = documents.with_columns(normalise_urls(documents["url"])).drop_nulls("url")
-    stated = field_value(_DATE_FIELDS).str.extract(r"^\d{4}-?\d\d.*", 0).str.replace_all("[^0-9]", "")
-    date = pl.coalesce(pl.col("captured").dt.strftime("%Y%m%d%H%M%S"), stated.str.head(14).str.pad_end(14, "0"))
+    stated = instants(documents.select(field_value(_DATE_FIELDS)).to_series())
     return documents.hstack(halves(content_hashes(documents["url"]))).with_columns(
         priority=pl.col("document").clip(upper_bound=DROPPABLE),
-        age=-date.cast(pl.Int64).fill_null(0),
+        age=(-pl.col("captured").dt.epoch("us").fill_null(stated)).fill_null(_UNDATED),
         snapshot=-part.tier,
     )
 
