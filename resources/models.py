@@ -23,19 +23,30 @@ def locate_model(reference: str, base: Path, store: Store, files: str | Sequence
     if local.exists():
         return local
 
-    # The store keeps to the copy that it first fetched, so that a new revision on the hub never changes a corpus.
-    pin = f"cache/models/{digest(reference, files)}"
-    if (pinned := store.local.record(pin)) and Path(pinned).exists():
-        return Path(pinned)
+    # The store keeps to the commit that it first fetched, so that a new one on the hub never changes a corpus.
+    name = digest(reference, files)
+    pinned, cached = store.vault.get(f"pins/{name}"), store.local.record(f"cache/models/{name}")
+    commit = pinned or _commit_of(cached)
     hub = _HUB_NAME.fullmatch(reference)
-    if reference.startswith(("http://", "https://")):
+    if cached and Path(cached).exists() and _commit_of(cached) == commit:
+        path = Path(cached)
+    elif reference.startswith(("http://", "https://")):
         path = _download(reference)
     elif hub and Path(hub["repo"]).suffix not in _FILE_SUFFIXES and not (base / hub["repo"]).exists():
-        path = _from_hub(hub["repo"], hub["revision"], hub["file"] or files)
+        path = _from_hub(hub["repo"], commit or hub["revision"], hub["file"] or files)
     else:
         raise RecipeError(f"the model {local} does not exist")
-    store.local.put_record(pin, str(path))
+    if not pinned and (commit := _commit_of(str(path))):
+        store.vault.put(f"pins/{name}", commit)
+    if cached != str(path):
+        store.local.put_record(f"cache/models/{name}", str(path))
     return path
+
+
+def _commit_of(path: str | None) -> str | None:
+    """The hub's client keeps each commit's files in a folder of its name."""
+    found = re.search(r"/snapshots/([0-9a-f]{40})(/|$)", Path(path or "").as_posix())
+    return found[1] if found else None
 
 
 def _download(reference: str) -> Path:

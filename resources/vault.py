@@ -1,4 +1,4 @@
-"""What no run can rebuild: versions, tags, takedowns and models' answers. Each file is synced, and kept twice."""
+"""What no run can rebuild: versions, tags, takedowns, pins and models' answers. Each is synced, and kept twice."""
 
 import io
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from curation_assets.resources.records import encode, read_sealed, seal
 
 COPIES = "copies"
 """The folder that mirrors the store's, with the second copy of each file that has one."""
-KINDS = ("versions", "tags", "recipes", "takedowns", "answers")
+KINDS = ("versions", "tags", "recipes", "takedowns", "answers", "pins")
 """The folders of the vault. `gc` leaves them to their owners, and `verify` repairs them."""
 
 _RECORD, _TABLE = ".json", ".table"
@@ -93,6 +93,6 @@ class Vault:
         for path in self._both(file):
             if (body := read_sealed(path)) is not None:
                 return body
-        if any(path.exists() for path in self._both(file)):
+        if any(map(locations.exists, self._both(file))):
             raise LostError(self.home / file)
         return None
