@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from curation_assets.engine.artifact import Output, Part, total
@@ -44,16 +45,18 @@ def failures(table: pl.DataFrame, batch: Batch, rules: Sequence[Rule]) -> pl.Dat
 
 def _decide_part(rules: Sequence[Rule], sizes: Mapping[str, str], batch: Batch) -> Part:
     table = batch.read()
-    failed = failures(table, batch, rules)
-    firsts = [pl.when(failed[name]).then(index) for index, name in enumerate(failed.columns)]
-    first = table.with_columns(first=pl.coalesce(*firsts, pl.lit(None, pl.Int32)))["first"]
-    labels = pl.DataFrame([(rule.stage, rule.reason) for rule in rules], {"stage": str, "reason": str}, orient="row")
-    verdicts = table.select("key").hstack(labels.select(pl.all().gather(first)))
+    # In NumPy, since each operation of Polars has a fixed cost. Those that fail no rule get the number after the last.
+    first = np.full(len(table), len(rules))
+    for index, failed in reversed(list(enumerate(failures(table, batch, rules).get_columns()))):
+        first[failed.to_numpy()] = index
+    stages, reasons = [*(rule.stage for rule in rules), None], [*(rule.reason for rule in rules), None]
+    labels = pl.DataFrame({"stage": stages, "reason": reasons}, {"stage": pl.String, "reason": pl.String})
+    verdicts = pl.DataFrame([table.get_column("key"), *labels[first]])
 
     left = {}
     lasts = {rule.stage: index for index, rule in enumerate(rules)}
     for stage in sorted(lasts, key=lasts.__getitem__):
-        alive = table[sizes[stage]].filter(first.is_null() | (first > lasts[stage]))
+        alive = table.get_column(sizes[stage]).filter(pl.Series(first > lasts[stage]))
         left[stage] = {"documents": len(alive), "bytes": alive.cast(pl.Int64).sum()}
     stored = batch.store.put(verdicts)
     return Part({"rows": stored}, stored.digest, _kept_digest(verdicts), _counts(verdicts) | {"left": left})
@@ -94,10 +97,10 @@ DOCUMENT: dict[str, Any] = {
 
 
 def _kept_digest(verdicts: pl.DataFrame) -> str:
-    return table_digest(verdicts.filter(pl.col("stage").is_null()).select("key"))
+    return table_digest(verdicts["key"].filter(verdicts["stage"].is_null()).to_frame())
 
 
 def _counts(verdicts: pl.DataFrame) -> dict[str, Any]:
-    reasons = verdicts.drop_nulls("stage").group_by("stage", "reason").len().sort("stage", "reason")
-    dropped = total({stage: {reason: count}} for stage, reason, count in reasons.iter_rows())
+    reasons = sorted(row for row in verdicts.group_by("stage", "reason").len().rows() if row[0] is not None)
+    dropped = total({stage: {reason: count}} for stage, reason, count in reasons)
     return {"in": verdicts.height, "kept": verdicts["stage"].null_count(), "dropped": dropped}

@@ -54,14 +54,13 @@ def memoised(
     known = {label: table for part in batch.earlier for label, table in part.tables.items()}
     for label, table in known.items():
         if label.startswith(f"{name}:") and not missing.is_empty():
-            rows = store.read(table).join(missing, ["key", INPUTS], how="semi", maintain_order="left")
+            rows, missing = _recall(store.read(table), missing)
             if not rows.is_empty():
                 held = (
                     [f"{large_column}:{checksum}" for checksum in rows[large_column].unique()] if large_column else []
                 )
                 segments |= {label: table} | {each: known[each] for each in held}
                 found.append(rows)
-                missing = missing.join(rows, "key", how="anti", maintain_order="left")
     if not missing.is_empty() or not found:
         rows = missing.hstack(compute(missing["key"]))
         if large_column:
@@ -72,3 +71,14 @@ def memoised(
         segments[f"{name}:{segment.checksum}"] = segment
         found.append(rows)
     return Recalled(pl.concat(found).sort("key") if len(found) > 1 else found[0], segments, len(missing))
+
+
+def _recall(segment: pl.DataFrame, wanted: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The segment's rows that are wanted, and what is then still wanted. Both are in order of key."""
+    if segment.is_empty():
+        return segment, wanted
+    keys, inputs = segment.get_column("key").to_numpy(), segment.get_column(INPUTS).to_numpy()
+    wanted_keys, wanted_inputs = wanted.get_column("key").to_numpy(), wanted.get_column(INPUTS).to_numpy()
+    places = np.minimum(np.searchsorted(keys, wanted_keys), len(keys) - 1)
+    is_held = (keys[places] == wanted_keys) & (inputs[places] == wanted_inputs)
+    return segment[places[is_held]], wanted[np.flatnonzero(~is_held)]
