@@ -35,6 +35,13 @@ class DamagedError(CurateError):
         return f"{self.path} is missing or damaged: `curate verify`, then `curate run`, rebuilds it"
 
 
+class BucketError(CurateError):
+    """The store's bucket refused a request, or could not be reached."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}. Check the bucket's address, credentials and rights; finished work is kept."
+
+
 def nearest(name: object, choices: Iterable[str]) -> str:
     """The end of a message about an unknown name."""
     choices = list(choices)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import orjson
 
 from curation_assets.resources import locations
-from curation_assets.resources.errors import CurateError
+from curation_assets.resources.errors import BucketError, CurateError
 
 if TYPE_CHECKING:
     from upath import UPath
@@ -54,17 +54,17 @@ class Lease:
     def release(self) -> None:
         self._released.set()
         self._renewer.join()
-        with suppress(Exception):  # It then runs out by itself.
+        with suppress(BucketError):  # It then runs out by itself.
             locations.write(self._file, self._record(-SECONDS))
 
     def _renew(self) -> None:
         while not self._released.wait(SECONDS / 4):
             try:
                 self.confirm()
+            except BucketError:
+                continue
             except CurateError:
                 return
-            except Exception:  # A bucket's client has errors of its own for a lost connection.
-                continue
 
     @property
     def _file(self) -> "UPath":

@@ -3,12 +3,13 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from curation_assets.resources.errors import RecipeError
+from curation_assets.resources.errors import BucketError, RecipeError
 
 if TYPE_CHECKING:
     from upath import UPath
@@ -38,23 +39,41 @@ def locate(name: str, base: Path) -> Location:
 
 def read(location: Location, start: int = 0, size: int | None = None) -> bytes:
     if not isinstance(location, Path):
-        span = {} if size is None and not start else {"start": start, "end": None if size is None else start + size}
-        try:
-            return b"" if size == 0 else bytes(location.fs.cat_file(location.path, **span))
-        except OSError:
-            # A bucket refuses a range past the end, where a file gives nothing.
-            if start and location.fs.size(location.path) <= start:
-                return b""
-            raise
+        with _asking("read", location, FileNotFoundError):
+            return b"" if size == 0 else _fetch(location, start, size)
     with location.open("rb", buffering=-1 if size else 0) as file:
         file.seek(start)
         return file.read(-1 if size is None else size)
 
 
+def _fetch(location: "UPath", start: int, size: int | None) -> bytes:
+    if size is None and not start:
+        # S3's client would first ask for the size, to fetch a large file in pieces.
+        one_request = {"max_concurrency": 1} if location.protocol in ("s3", "s3a") else {}
+        return bytes(location.fs.cat_file(location.path, **one_request))
+    try:
+        return bytes(location.fs.cat_file(location.path, start=start, end=None if size is None else start + size))
+    except OSError as error:
+        # A bucket refuses a range past the end, where a file gives nothing.
+        if isinstance(error, FileNotFoundError) or location.fs.size(location.path) > start:
+            raise
+        return b""
+
+
+def exists(location: Location) -> bool:
+    """For a small file."""
+    try:
+        read(location)
+    except FileNotFoundError:
+        return False
+    return True
+
+
 def write(location: Location, data: bytes | memoryview, *, sync: bool = False) -> None:
     """Write a file whole or not at all. With `sync`, it also survives a power cut."""
     if not isinstance(location, Path):
-        location.fs.pipe_file(location.path, bytes(data))
+        with _asking("write", location):
+            location.fs.pipe_file(location.path, bytes(data))
         return
     temporary = _temporary(location)
     try:
@@ -73,7 +92,8 @@ def write(location: Location, data: bytes | memoryview, *, sync: bool = False) -
 def create(location: "UPath", data: bytes) -> bool:
     """Write a file unless there is one, and tell whether it was written."""
     try:
-        location.fs.pipe_file(location.path, data, mode="create")
+        with _asking("write", location, FileExistsError):
+            location.fs.pipe_file(location.path, data, mode="create")
     except FileExistsError:
         return False
     return True
@@ -82,15 +102,17 @@ def create(location: "UPath", data: bytes) -> bool:
 def copy(source: Location, target: Location) -> None:
     """The source must not change afterwards, since on one disk the copy is a link to it."""
     if not isinstance(target, Path):
-        if isinstance(source, Path):
-            target.fs.put_file(str(source), target.path)
-        else:
-            target.fs.cp_file(source.path, target.path)
+        with _asking("write", target):
+            if isinstance(source, Path):
+                target.fs.put_file(str(source), target.path)
+            else:
+                target.fs.cp_file(source.path, target.path)
         return
     temporary = _temporary(target)
     try:
         if not isinstance(source, Path):
-            source.fs.get_file(source.path, str(temporary))
+            with _asking("download", source, FileNotFoundError):
+                source.fs.get_file(source.path, str(temporary))
         else:
             try:
                 temporary.hardlink_to(source)
@@ -105,7 +127,8 @@ def listing(folder: Location) -> dict[str, int]:
     """The size of every file below a folder, by name. Links are listed and never followed."""
     if not isinstance(folder, Path):
         start = len(folder.path.rstrip("/")) + 1
-        found: dict[str, Any] = folder.fs.find(folder.path, detail=True)
+        with _asking("list", folder):
+            found: dict[str, Any] = folder.fs.find(folder.path, detail=True)
         return {path[start:]: int(found[path]["size"]) for path in sorted(found) if path[start:]}
     sizes: dict[str, int] = {}
     with suppress(FileNotFoundError, NotADirectoryError):
@@ -119,23 +142,30 @@ def listing(folder: Location) -> dict[str, int]:
 
 
 def delete(locations: Iterable[Location]) -> None:
-    remote = []
+    """One after the other, so that a caller can choose what an interruption leaves."""
     for location in locations:
         if isinstance(location, Path):
             location.unlink(missing_ok=True)
         else:
-            remote.append(location)
-    for location in remote:
-        # Unlike `rm`, this reads no pattern into a name.
-        with suppress(FileNotFoundError):
-            location.fs.rm_file(location.path)
+            # Unlike `rm`, this reads no pattern into a name.
+            with _asking("delete", location), suppress(FileNotFoundError):
+                location.fs.rm_file(location.path)
+
+
+def delete_below(folder: Location, names: Iterable[str]) -> None:
+    """In any order, which lets a bucket work on many at once."""
+    if isinstance(folder, Path):
+        delete(folder / name for name in names)
+    else:
+        with ThreadPoolExecutor(32) as threads:
+            list(threads.map(delete, ([folder / name] for name in names)))
 
 
 def delete_folder(folder: Location) -> None:
     if isinstance(folder, Path):
         shutil.rmtree(folder, ignore_errors=True)
     else:
-        delete(folder / name for name in listing(folder))
+        delete_below(folder, listing(folder))
 
 
 def flush(location: Location) -> None:
@@ -146,6 +176,17 @@ def flush(location: Location) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+@contextmanager
+def _asking(action: str, location: Location, *answers: type[Exception]) -> Iterator[None]:
+    """Any failure but these `answers` becomes one message. The client has retried by then."""
+    try:
+        yield
+    except (MemoryError, *answers):
+        raise
+    except Exception as error:  # Each bucket's client has errors of its own.
+        raise BucketError(f"cannot {action} {location}: {str(error).rstrip('.') or type(error).__name__}") from None
 
 
 def _temporary(path: Path) -> Path:

@@ -21,11 +21,15 @@ def encode(value: Any) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
+def unseal(data: bytes) -> bytes | None:
+    """None if it is damaged."""
+    body = data[_HEAD:-1]
+    return body if data == seal(body) else None
+
+
 def read_sealed(location: Location) -> bytes | None:
     """None if the file is missing or damaged."""
     try:
-        data = locations.read(location)
+        return unseal(locations.read(location))
     except FileNotFoundError:
         return None
-    body = data[_HEAD:-1]
-    return body if data == seal(body) else None

@@ -28,6 +28,9 @@ from curation_assets.resources.vault import Vault
 SMALL_TABLE_BYTES = 4 * 2**20
 _DECODED_BYTES = 32 * 2**10
 _PACK_BYTES = 64 * 2**20
+_AHEAD_BYTES = 2**20
+_AHEAD_PACKS = 32
+_KEPT_BYTES = 256 * 2**10
 _DOWNLOAD_SECONDS = 24 * 3600
 
 
@@ -59,6 +62,34 @@ class _Pack:
 
 
 _OPEN_PACK: ContextVar[_Pack | None] = ContextVar("pack", default=None)
+_FETCHED: ContextVar[dict[str, tuple[int, bytes]] | None] = ContextVar("fetched", default=None)
+
+
+def _read_ahead(path: Location, table: Table, fetched: dict[str, tuple[int, bytes]]) -> bytes:
+    """A packed table, fetched together with what follows it, which belongs to the next parts."""
+    start, data = fetched.pop(table.pack, (0, b""))
+    if not start <= table.offset <= start + len(data) - table.size:
+        start, data = table.offset, locations.read(path, table.offset, _AHEAD_BYTES)
+    fetched[table.pack] = start, data
+    if len(fetched) > _AHEAD_PACKS:
+        del fetched[next(iter(fetched))]
+    return data[table.offset - start : table.offset - start + table.size]
+
+
+def _checked(path: Location, table: Table) -> bytes:
+    with suppress(FileNotFoundError):
+        if not table.pack:
+            data = locations.read(path)
+        elif (fetched := _FETCHED.get()) is not None and table.size <= _KEPT_BYTES:
+            data = _read_ahead(path, table, fetched)
+        else:
+            data = locations.read(path, table.offset, table.size)
+        if bytes_digest(data) == table.checksum:
+            return data
+    raise DamagedError(path)
+
+
+_kept = lru_cache(maxsize=512)(_checked)
 
 
 @lru_cache(maxsize=256)
@@ -142,6 +173,15 @@ class Store:
             _OPEN_PACK.reset(token)
         self._flush(pack)
 
+    @contextmanager
+    def sparing_requests(self) -> Iterator[None]:
+        """For tasks: a small table from a bucket is kept for later ones, and comes with its neighbours in a pack."""
+        token = _FETCHED.set({} if self.is_remote else None)
+        try:
+            yield
+        finally:
+            _FETCHED.reset(token)
+
     def _flush(self, pack: _Pack) -> None:
         if pack.data:
             self.write(self.path(Table("", "", 0, 0, pack.name)), bytes(pack.data))
@@ -150,12 +190,8 @@ class Store:
     def read_bytes(self, table: Table) -> bytes:
         if (pack := _OPEN_PACK.get()) and pack.name == table.pack:
             return bytes(pack.data[table.offset : table.offset + table.size])
-        path = self.path(table)
-        with suppress(FileNotFoundError):
-            data = locations.read(path, table.offset, table.size) if table.pack else locations.read(path)
-            if bytes_digest(data) == table.checksum:
-                return data
-        raise DamagedError(path)
+        is_kept = _FETCHED.get() is not None and table.size <= _KEPT_BYTES
+        return (_kept if is_kept else _checked)(self.path(table), table)
 
     def read(self, table: Table, columns: Sequence[str] | None = None) -> pl.DataFrame:
         data = self.read_bytes(table)

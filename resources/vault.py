@@ -1,6 +1,7 @@
 """What no run can rebuild: versions, tags, takedowns, pins and models' answers. Each is synced, and kept twice."""
 
 import io
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ import polars as pl
 from curation_assets.resources import locations, locking
 from curation_assets.resources.errors import CurateError
 from curation_assets.resources.locations import Location
-from curation_assets.resources.records import encode, read_sealed, seal
+from curation_assets.resources.records import encode, read_sealed, seal, unseal
 
 COPIES = "copies"
 """The folder that mirrors the store's, with the second copy of each file that has one."""
@@ -90,9 +91,12 @@ class Vault:
             locations.write(path, seal(body), sync=True)
 
     def _read(self, file: str) -> bytes | None:
+        is_damaged = False
         for path in self._both(file):
-            if (body := read_sealed(path)) is not None:
-                return body
-        if any(map(locations.exists, self._both(file))):
+            with suppress(FileNotFoundError):
+                if (body := unseal(locations.read(path))) is not None:
+                    return body
+                is_damaged = True
+        if is_damaged:
             raise LostError(self.home / file)
         return None

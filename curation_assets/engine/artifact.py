@@ -92,7 +92,7 @@ class Artifact:
             manifest = replace(manifest, arguments=store.put(pl.DataFrame({"json": [orjson.dumps(arguments)]})))
         locking.confirm(store.home)
         name = f"manifests/{manifest.address}"
-        if store.record_path(f"{COPIES}/{name}").exists():
+        if locations.exists(store.record_path(f"{COPIES}/{name}")):
             store.put_record(f"{COPIES}/{name}", manifest)
         store.put_record(name, manifest)
         # As JSON gives it back, so that a result is the same whether it was just built or found.

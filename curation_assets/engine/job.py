@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -79,6 +79,10 @@ class Job:
         """A folder in the store, for what workers pass to each other. It outlasts a kill, and goes on success."""
         return self.store.home / "scratch" / (self.address or self.scratch.name)
 
+    @cached_property
+    def _is_resumed(self) -> bool:
+        return bool(locations.listing(self.shared / "finished"))
+
     def broadcast(self, path: Path) -> Broadcast:
         """Make a finished file of `scratch` readable on every worker."""
         target = self.shared / "broadcast" / file_digest(path) / path.name
@@ -102,7 +106,7 @@ class Job:
         """
         folder = self.shared / "finished" / f"{name}-{len(tasks)}"
         results: dict[int, R] = {}
-        for body in filter(None, _read_all(folder)):
+        for body in filter(None, _read_all(folder) if self._is_resumed else ()):
             results |= pickle.loads(body)
         groups = self._groups([(number, task) for number, task in enumerate(tasks) if number not in results])
         for _, finished in self._run(partial(_run_and_note, self.store, folder, function), groups, memory):
@@ -185,7 +189,7 @@ class Job:
 
 
 def _run_group(store: Store, function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
-    with unchanged_inputs(), store.packing() if len(tasks) > 1 else ExitStack():
+    with unchanged_inputs(), store.sparing_requests(), store.packing() if len(tasks) > 1 else ExitStack():
         return [function(task) for task in tasks]
 
 

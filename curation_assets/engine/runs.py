@@ -48,7 +48,7 @@ def write_run(folder: Location, step: str, rows: pl.DataFrame, by: int, chunk_by
     index["checksum"] = [xxhash.xxh3_64_intdigest(data[start:end]) for start, end in pairwise(ends)]
     # The file is named by its content, so a task that runs twice cannot spoil what the other attempt wrote.
     index["file"] = file = xxhash.xxh3_64_intdigest(step.encode() + index["checksum"].tobytes())
-    locations.write(run_path(folder, file), memoryview(data[: ends[-1]]))
+    locations.write(folder / run_name(file), memoryview(data[: ends[-1]]))
     return index
 
 
@@ -56,7 +56,7 @@ def read_chunks(folder: Location, chunks: Chunks, schema: pl.Schema) -> pl.DataF
     """Chunks that are adjacent in one file, with one request."""
     import pyarrow as pa
 
-    path, offset, data = run_path(folder, int(chunks["file"][0])), int(chunks["offset"][0]), memoryview(b"")
+    path, offset, data = folder / run_name(int(chunks["file"][0])), int(chunks["offset"][0]), memoryview(b"")
     with suppress(FileNotFoundError):
         data = memoryview(locations.read(path, offset, int(chunks["size"].sum())))
     flat, batches = empty_table(schema).to_arrow(compat_level=_FLAT).schema, []
@@ -75,8 +75,8 @@ def adjacent(chunks: Chunks) -> list[Chunks]:
     return np.split(chunks, np.flatnonzero(apart) + 1) if len(chunks) else []
 
 
-def run_path(folder: Location, file: int) -> Location:
-    return folder / f"{file:016x}.run"
+def run_name(file: int) -> str:
+    return f"{file:016x}.run"
 
 
 def keys_of(rows: pl.DataFrame, by: int) -> Keys:

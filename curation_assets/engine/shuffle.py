@@ -32,7 +32,7 @@ from curation_assets.engine.runs import (
     keys_of,
     no_chunks,
     read_chunks,
-    run_path,
+    run_name,
     write_run,
 )
 from curation_assets.resources import locations
@@ -105,7 +105,7 @@ class Shuffled:
 
     def delete(self) -> None:
         """Free the space, once every step that reads these rows has ended."""
-        locations.delete(run_path(self.folder, file) for file in np.unique(self.chunks["file"]).tolist())
+        locations.delete_below(self.folder, map(run_name, np.unique(self.chunks["file"]).tolist()))
 
     def _split(self, bounds: Keys) -> list["Shuffled"]:
         """The ranges below, between and above the bounds. A chunk is listed in each range that it overlaps."""

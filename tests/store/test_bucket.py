@@ -1,11 +1,15 @@
 """Every command on a store in a bucket, from a machine that has only the recipe."""
 
 import json
+import re
 import shutil
 
+import polars as pl
 import pytest
 
 from curation_assets.engine import job
+from curation_assets.resources.locations import locate
+from curation_assets.resources.store import Store
 from tests.faults.projects import shard_bytes
 from tests.prose import prose
 
@@ -85,6 +89,34 @@ def test_tables_that_share_packs_are_read_checked_and_freed(bench, make_bench, b
     bench.project().gc(True)
     assert bench.project().verify().ok
     assert bench.corpus() == plain.corpus()
+
+
+@pytest.mark.parametrize(
+    ("method", "folder", "action"),
+    [("PUT", "manifests", "write"), ("GET", "tables", "read"), ("GET", "format", "read")],
+)
+def test_a_refusal_in_mid_run_is_one_message_and_the_next_run_goes_on(
+    bench, bucket, no_processes, method, folder, action
+):
+    bucket.denies = lambda request: request["REQUEST_METHOD"] == method and f"/{folder}" in request["PATH_INFO"]
+    result = bench.source(["a text"], {"store": f"{bucket.url}/store"}, dedup=True).cli("run")
+    assert result.exit_code == 1
+    assert re.search(rf"Error: cannot {action} s3://corpus/store/curate/{folder}\S*: Access Denied", result.stderr)
+    assert "Traceback" not in result.output
+    bucket.denies = lambda request: False
+    bench.run()
+    assert bench.corpus() == ["a text"]
+
+
+def test_a_task_asks_for_neighbours_in_a_pack_once(bucket, tmp_path):
+    store = Store(locate(f"{bucket.url}/store", tmp_path))
+    with store.packing():
+        tables = [store.put(pl.DataFrame({"key": [n]})) for n in range(5)]
+    bucket.requests.clear()
+    for _ in range(2):
+        with store.sparing_requests():
+            assert [store.read(table).item() for table in tables] == list(range(5))
+    assert bucket.requests == {"GET": 1}
 
 
 @pytest.mark.parametrize("store", ["https://example.org/corpus", "nonsense://bucket/corpus"])

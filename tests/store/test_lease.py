@@ -3,10 +3,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from botocore.exceptions import EndpointConnectionError
 
 from curation_assets import CurateError
 from curation_assets.resources import lease
+from curation_assets.resources.errors import BucketError
 from curation_assets.resources.lease import Lease
 from curation_assets.resources.locations import locate
 from curation_assets.resources.locking import StoreBusyError
@@ -63,7 +63,7 @@ def test_a_writer_that_lost_it_publishes_and_deletes_nothing(bench, bucket, monk
 
 def test_renewing_goes_on_after_a_lost_connection(store, monkeypatch):
     monkeypatch.setattr(lease, "SECONDS", 0.2)
-    held, errors = Lease(store.home / "leases"), [EndpointConnectionError(endpoint_url="bucket")]
+    held, errors = Lease(store.home / "leases"), [BucketError("no connection")]
     renewed = threading.Event()
 
     def confirm():

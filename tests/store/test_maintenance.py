@@ -4,7 +4,6 @@ import shutil
 
 import polars as pl
 import pytest
-from botocore.exceptions import NoCredentialsError
 
 from curation_assets.engine.maintenance import forget, repair
 from curation_assets.engine.migration import FORMAT
@@ -130,11 +129,3 @@ def test_mending_deletes_no_sound_table(bench, is_linked):
     repair(project.store, project.store.path(part.tables["text"]))
     assert contents(tables.resolve()) == before
     assert not bench.run().computed
-
-
-def test_a_store_that_cannot_be_reached_is_named(bench, monkeypatch):
-    def read(*arguments):
-        raise NoCredentialsError
-
-    monkeypatch.setattr("curation_assets.resources.locations.read", read)
-    assert "cannot read the store" in bench.cli("versions").stderr

@@ -19,10 +19,7 @@ FORMAT = 2
 
 def open_store(recipe_file: RecipeFile) -> Store:
     store = Store(recipe_file.store)
-    try:
-        found = store.record("format")
-    except Exception as error:  # A bucket's client has errors of its own, such as for missing credentials.
-        raise CurateError(f"cannot read the store {store.root}: {error}") from error
+    found = store.record("format")
     if found is not None and found > FORMAT:
         raise CurateError(
             f"{store.root} has store format {found}, and this curate reads up to {FORMAT}: upgrade curate"
