@@ -6,12 +6,13 @@ Only the verdicts are read, since a version's catalogue takes many times as long
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from curation_assets.engine.sampling import draws
 from curation_assets.engine.selection import Batch
 from curation_assets.lineage.catalogue import in_threads
-from curation_assets.lineage.lookup import verdicts
+from curation_assets.lineage.lookup import dropped_in
 from curation_assets.lineage.viewer import Viewer
 
 _REASONS = 12
@@ -33,12 +34,12 @@ class Outcomes(NamedTuple):
     def of(cls, viewer: Viewer) -> "Outcomes":
         def read(numbered: tuple[int, Batch]) -> tuple[pl.DataFrame, pl.DataFrame]:
             part, batch = numbered
-            table = batch.read().hstack(verdicts(version, batch).drop("key")).rename({"extracted_hash": "hash"})
+            table, dropped = batch.read().rename({"extracted_hash": "hash"}), dropped_in(version, batch)
+            rows, is_kept = table["key"].search_sorted(dropped["key"]).to_numpy(), np.ones(len(table), np.bool_)
+            is_kept[rows] = False
             tokens = pl.col("tokens") if "tokens" in table else pl.lit(None, pl.UInt32)
-            return (
-                table.filter(pl.col("stage").is_null()).select("hash", "key", part=part, tokens=tokens),
-                table.drop_nulls("stage").select("hash", pl.col("stage", "reason").cast(pl.Categorical)),
-            )
+            kept = table.filter(is_kept).select("hash", "key", part=part, tokens=tokens)
+            return kept, dropped.drop("key").hstack([table["hash"][rows]])
 
         version, batches = viewer.version, []
         for layout in version.layouts.values():
@@ -61,8 +62,9 @@ def difference(has: Outcomes, lacks: Outcomes, *, masked: bool) -> Difference:
     if not has.viewer.is_corpus_clean:
         only = only.filter(~pl.col("key").is_in(has.viewer.hidden.implode()))
     # Of several copies of a text, the one that dedup kept says why the text is gone.
-    why = lacks.dropped.join(only, "hash", "semi").sort(pl.col("stage") == "dedup", maintain_order=True)
-    counts = only.join(why.unique("hash", keep="first"), "hash", "left").group_by("stage", "reason").len()
+    why = lacks.dropped.filter(pl.col("hash").is_in(only["hash"].implode()))
+    why = why.sort(pl.col("stage") == "dedup", maintain_order=True).filter(pl.col("hash").is_first_distinct())
+    counts = only.lazy().join(why.lazy(), "hash", "left").group_by("stage", "reason").len().collect()
     reasons = counts.select(verdict=pl.format("{}: {}", "stage", "reason").fill_null(_ABSENT), documents="len")
     reasons = reasons.sort("documents", "verdict", descending=[True, False]).head(_REASONS)
     tokens = only["tokens"].cast(pl.Int64)

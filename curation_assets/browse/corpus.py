@@ -10,9 +10,9 @@ from urllib.parse import urlencode
 import polars as pl
 
 from curation_assets.browse.comparison import Outcomes
-from curation_assets.lineage.search import Among, match_in, texts_with
+from curation_assets.lineage.search import AROUND, Among, match_in, pattern_of, texts_with
 from curation_assets.lineage.thresholds import SHOWABLE, Drop, connect_screened, drops
-from curation_assets.lineage.viewer import Viewer
+from curation_assets.lineage.viewer import OPENING, Listed, Shown, Viewer, with_masks
 from curation_assets.resources.catalog import identifier, literal
 from curation_assets.resources.errors import RecipeError
 from curation_assets.text.pii.spans import mask
@@ -169,6 +169,7 @@ class OpenCorpus:
         found = self.table(f"SELECT {columns} FROM catalogue WHERE key IN ({listed}) AND {SHOWABLE}")
         table = pl.DataFrame({"key": keys}, {"key": pl.Int64}).join(found, "key", maintain_order="left")
         table = table.with_columns(_text=pl.Series(self.viewer.openings(table["_row"].to_list()), dtype=pl.String))
+        matches = self._matches(table, filters) if filters.q else {}
         if not filters.unmasked:
             table = table.with_columns(mask(table[name]) for name in ("id", "url", "_text"))
         start = pl.col("_text").str.head(_SHOWN_CHARACTERS)
@@ -177,13 +178,20 @@ class OpenCorpus:
             _span=None,
             _version=pl.lit(self.version.id),
         ).to_dicts()
-        if filters.q:
-            places = [self.catalogue.place(card["_part"], card["key"]) for card in cards]
-            texts = self.viewer.read(places, masked=False)
-            for card in (card for card in cards if card["key"] in texts):
-                match = match_in(texts[card["key"]], filters.q, masked=not filters.unmasked)
-                card |= {"_text": match.excerpt, "_span": match.span}
-        return cards
+        return [card | matches.get(card["key"], {}) for card in cards]
+
+    def _matches(self, table: pl.DataFrame, filters: Filters) -> dict[int, Record]:
+        """Each document's excerpt around the phrase. Its whole part is read, unless its opening will do."""
+        pattern, texts, places = pattern_of(filters.q), {}, []
+        for row in table.iter_rows(named=True):
+            found = pattern.search(opening := row["_text"])
+            if len(opening) < OPENING or (found and found.end() + AROUND <= _SHOWN_CHARACTERS):
+                texts[row["key"]] = Shown(*(row[each.name] for each in fields(Listed)), opening)
+            else:
+                places.append(self.catalogue.place(row["_part"], row["key"]))
+        documents = list((texts | self.viewer.read(places, masked=False)).values())
+        matches = (match_in(each, pattern) for each in (documents if filters.unmasked else with_masks(documents)))
+        return {match.key: {"_text": match.excerpt, "_span": match.span} for match in matches}
 
 
 def number_in(text: str) -> float:

@@ -21,8 +21,8 @@ from curation_assets.lineage.lookup import Place
 from curation_assets.lineage.pages import templates
 from curation_assets.lineage.search import pattern_of, symbols_note
 from curation_assets.lineage.thresholds import SHOWABLE, RuleInUse
-from curation_assets.lineage.viewer import Viewer
 from curation_assets.project import Project
+from curation_assets.recipe.schema import recipe_model
 from curation_assets.resources.errors import CurateError
 from curation_assets.text.pii.spans import mask
 
@@ -60,7 +60,10 @@ class Pages:
     def _version(self, name: str) -> OpenCorpus:
         """Each request looks at the takedowns and at `current` anew."""
         with self._opening:
-            viewer: Viewer = self._reread().viewer(name or CURRENT)
+            project = self._reread()
+            if not (name or project.recipe_file.is_trial):  # By its id, or each request would repeat the warnings.
+                name = (state := project.versions.state()).current or state.latest or ""
+            viewer = project.viewer(name or CURRENT)
             identity = viewer.catalogue.folder.name, viewer.takedowns
             # `gc` may have deleted the catalogue.
             if identity not in self._opened or self._opened[identity].is_stale:
@@ -69,11 +72,12 @@ class Pages:
 
     def prepare(self) -> None:
         """Make the first pages as quick as later ones, by writing the catalogue and loading what they need."""
-        corpus = self.corpus()
+        corpus = self.corpus(CURRENT)
         for page in self.documents, self.rules, self.compare:
             page({})
         for key in corpus.table(f"SELECT key FROM catalogue WHERE stage IS NULL AND {SHOWABLE} LIMIT 1")["key"]:
             self.document({"key": str(key)})
+        recipe_model()  # It has each rule's meaning.
 
     def render(self, template: str, filters: Filters, **values: Any) -> str:
         return self._templates.get_template(template).render(filters=filters, **values)

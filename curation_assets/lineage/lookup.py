@@ -46,14 +46,18 @@ def locate_keys(version: Version, keys: Iterable[int]) -> list[Place]:
     return locate(version, pl.col("key").is_in(list(keys)))
 
 
-def dropped(version: Version, batch: Batch) -> pl.DataFrame:
+def dropped_in(version: Version, batch: Batch) -> pl.DataFrame:
     """`key`, `stage` and `reason` for the dropped documents of a batch's part."""
     parts = (version.artifact(key, batch.snapshot).parts[batch.part] for key in version.layouts[batch.source].deciders)
     tables = (version.store.read(part.tables["rows"], ["key", "stage", "reason"]) for part in parts)
-    return pl.concat(table.drop_nulls("stage") for table in tables)
+    return pl.concat((table.drop_nulls("stage") for table in tables), rechunk=True)
 
 
 def verdicts(version: Version, batch: Batch) -> pl.DataFrame:
     """The same for every document of the part, with nulls for those that are kept."""
-    keys = version.store.read(batch.results[batch.selection.documents].tables["rows"], ["key"])
-    return keys.join(dropped(version, batch), "key", how="left", maintain_order="left")
+    first = version.store.read(batch.results[batch.selection.documents].tables["rows"], ["key"])
+    dropped = dropped_in(version, batch)
+    # The part's keys are in order, so a search does what a join would in twice the time.
+    rows = pl.repeat(None, len(first), dtype=pl.UInt32, eager=True)
+    rows.scatter(first["key"].search_sorted(dropped["key"]), pl.int_range(len(dropped), dtype=pl.UInt32, eager=True))
+    return first.hstack(dropped.select(pl.col("stage", "reason").gather(rows)))

@@ -26,7 +26,7 @@ Among = Literal["kept", "dropped", "all"]
 MAX_WORDS = 200
 AROUND = 120
 
-_TOKENS_A_SEGMENT = 5_000_000
+_TOKENS_A_SEGMENT = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,10 @@ def search(viewer: Viewer, phrase: str, among: Among = "kept", limit: int = 10) 
         rows = rows.filter(~pl.col("key").is_in(viewer.hidden.implode()))
     found = rows.select("_part", "key").collect()
     places = [catalogue.place(part, key) for part, key in found.head(limit).iter_rows()]
-    shown = viewer.read(places, masked=False)
-    return Found(len(found), [match_in(shown[place.key], phrase) for place in places if place.key in shown])
+    shown, pattern = viewer.read(places, masked=False), pattern_of(phrase)
+    # A kept text is as the corpus has it, while no stage has masked a dropped one.
+    shown |= {document.key: document for document in with_masks([each for each in shown.values() if each.stage])}
+    return Found(len(found), [match_in(shown[place.key], pattern) for place in places if place.key in shown])
 
 
 def symbols_note(phrase: str) -> str | None:
@@ -67,11 +69,7 @@ def symbols_note(phrase: str) -> str | None:
     return f"Only letters and digits count, so this finds '{' '.join(_words(phrase))}'."
 
 
-def match_in(document: Shown, phrase: str, *, masked: bool | None = None) -> Match:
-    """By default a kept text is as the corpus has it, and a dropped one, which no stage has masked, is masked."""
-    pattern = pattern_of(phrase)
-    if document.stage is not None if masked is None else masked:
-        [document] = with_masks([document])
+def match_in(document: Shown, pattern: re.Pattern[str]) -> Match:
     found = pattern.search(document.text)
     start, end = found.span() if found else (0, 0)
     first, last = max(0, start - AROUND), end + AROUND * (1 if found else 2)
@@ -130,8 +128,9 @@ def _add_missing(viewer: Viewer, among: Among, folder: Path) -> None:
     if len(missing):
         logging.getLogger("curate").info("Indexing %s texts, once", f"{len(missing):,}")
         # A part is read whole, so it is not divided between segments.
-        segment = (pl.col("_tokens").fill_null(0).cum_sum() // _TOKENS_A_SEGMENT).first().over("_part")
-        groups = missing.with_columns(is_kept=pl.col("stage").is_null(), segment=segment).partition_by("segment")
+        sized = missing.with_columns(is_kept=pl.col("stage").is_null(), so_far=pl.col("_tokens").cum_sum())
+        segment = pl.col("so_far").min().over("_part") // _TOKENS_A_SEGMENT
+        groups = sized.with_columns(segment=segment).partition_by("segment")
         batches = viewer.catalogue.batches("extracted_text", "text")
         list(in_threads(partial(_write_segment, viewer.catalogue, batches, folder), groups))
 

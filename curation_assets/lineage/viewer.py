@@ -22,7 +22,7 @@ from curation_assets.takedowns.screen import Screen
 from curation_assets.text.pii.spans import mask
 
 EXCERPT = 400
-_OPENING = 520
+OPENING = 520
 # Text is masked a good way past where it is cut, so that nothing is cut short of being recognised.
 _MARGIN = 4_000
 
@@ -117,7 +117,7 @@ class Viewer:
         if not file.exists():
             with self.catalogue.writing(file) as temporary, pa.ipc.new_file(str(temporary), schema) as writer:
                 for table in self.all_texts(range(len(self.catalogue.parts))):
-                    starts = table.select(pl.col("text").str.head(_OPENING))
+                    starts = table.select(pl.col("text").str.head(OPENING))
                     writer.write_table(starts.to_arrow(compat_level=pl.CompatLevel.oldest()))
         return pa.ipc.open_file(pa.memory_map(str(file))).read_all()["text"]
 

@@ -48,6 +48,7 @@ def write_segment(folder: Path, documents: Iterable[pl.DataFrame]) -> None:
         pieces.append(_hashes(words) << _PLACE_BITS | np.arange(count, count + len(words), dtype=np.uint64))
         listed.append(pl.DataFrame({"name": names, "end": count + offsets[1:]}))
         count += len(words)
+    assert count < 2**_PLACE_BITS
     packed = np.concatenate(pieces)
     packed.sort()
     folder.mkdir()

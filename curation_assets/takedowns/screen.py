@@ -1,13 +1,18 @@
 """The one rule for every place that shows text: nothing that is taken down is shown, and no copy of it."""
 
+import io
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import polars as pl
 
+from curation_assets.engine.maintenance import SEARCH, addresses
 from curation_assets.engine.selection import Batch
 from curation_assets.engine.versions import Version, Versions
 from curation_assets.recipe.loading import RecipeFile
+from curation_assets.resources import locations
+from curation_assets.resources.hashing import digest
 from curation_assets.resources.store import Store
 from curation_assets.resources.workers import Workers
 from curation_assets.takedowns.lookup import as_read, documents_part, look_up, look_up_in_store, scan, sketches_of_named
@@ -35,8 +40,7 @@ class Screen:
         pending = listed.pending(in_recipe(recipe_file))
         matcher = listed.matcher(pending)
         if named := Matcher([entry for entry in pending if entry.kind != "text"]):
-            current = Versions(store, recipe_file.name).current()
-            matcher = matcher.knowing(look_up_in_store(store, Workers(0), named, current).sketches)
+            matcher = matcher.knowing(_sketches(store, named, Versions(store, recipe_file.name).current()))
         return cls(matcher, bool(pending), version)
 
     def __bool__(self) -> bool:
@@ -65,6 +69,19 @@ class Screen:
                 hidden = self.hidden(candidate, keys).to_list()
                 break
         return parents.filter(pl.col("parent_key").is_in(hidden))["key"].to_list()
+
+
+def _sketches(store: Store, named: Matcher, current: Version | None) -> pl.DataFrame:
+    """Looking for the named pages reads all names in the store, so what is found is kept until the store changes."""
+    state = digest(named.entries.rows(), current and current.id, Versions(store).ids(), sorted(addresses(store)))
+    file = store.local_home / SEARCH / f"sketches-{state}.parquet"
+    with suppress(FileNotFoundError):
+        return pl.read_parquet(file.read_bytes())
+    sketches = look_up_in_store(store, Workers(0), named, current).sketches
+    sketches.write_parquet(buffer := io.BytesIO())
+    with suppress(OSError):  # The store may be read-only.
+        locations.write(file, buffer.getvalue())
+    return sketches
 
 
 def hidden_in(workers: Workers, matcher: Matcher, batches: Sequence[Batch]) -> list[list[int]]:

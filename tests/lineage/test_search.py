@@ -5,7 +5,7 @@ import re
 import pytest
 
 from curation_assets import CurateError
-from curation_assets.lineage import word_index
+from curation_assets.lineage import search, word_index
 from tests.prose import prose
 
 
@@ -44,6 +44,15 @@ def test_a_phrase_without_spaces_and_an_excerpt(bench):
     assert "1 kept document holds the phrase." in printed
     assert "this finds 'c'" in bench.cli("search", "C++").stderr
     assert bench.cli("search", "?!").exit_code == 2
+
+
+def test_the_index_grows_by_segments_of_bounded_size(bench, monkeypatch):
+    monkeypatch.setattr(search, "_TOKENS_A_SEGMENT", 100)
+    for number in range(3):
+        bench.write(f"{number}/web.jsonl", [f"Red apples {prose(number)}", f"Red pears {prose(number)}"])
+    bench.recipe(sources={"web": {"path": "{snapshot}/web.jsonl", "preset": "none"}}).run()
+    assert bench.project().search("red apples").count == 3
+    assert len(list(bench.project().store.home.rglob("*.segment"))) == 3
 
 
 def test_texts_without_words_and_phrases_across_two_texts_match_nothing(bench):
