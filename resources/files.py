@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -103,9 +104,12 @@ class Fingerprints:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._known: dict[str, Any] = store.local.record("cache/fingerprints") or {}
         self._changed = False
         self.identified: dict[Path, InputFile] = {}
+
+    @cached_property
+    def _known(self) -> dict[str, Any]:
+        return self._store.local.record("cache/fingerprints") or {}
 
     def scan(self, path: Path, function: Callable[[Path], T]) -> T:
         """`function(path)`, which must return plain JSON values."""
@@ -130,9 +134,11 @@ class Fingerprints:
         return self.identified[path]
 
     def save(self) -> None:
+        """Also lets go of what it knows, which is much for many files."""
         if self._changed:
             self._store.local.put_record("cache/fingerprints", self._known)
             self._changed = False
+        vars(self).pop("_known", None)
 
 
 def visible_files(folder: Path, pattern: str = "**/*") -> list[str]:

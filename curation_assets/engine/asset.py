@@ -80,15 +80,7 @@ class Asset:
 
     def resolved(self, replace: Callable[[Any], Any]) -> dict[str, Any]:
         """The arguments, with each reference replaced, also inside plain lists, tuples and dictionaries."""
-
-        def walk(value: Any) -> Any:
-            if isinstance(value, Asset | Selection | PerSnapshot | Unhashed):
-                return replace(value)
-            if type(value) is dict:
-                return {name: walk(item) for name, item in value.items()}
-            return type(value)(map(walk, value)) if type(value) in (list, tuple) else value
-
-        return {name: walk(value) for name, value in self.arguments.items()}
+        return {name: _replaced(value, replace) for name, value in self.arguments.items()}
 
     @cached_property
     def references(self) -> list["Asset | Selection"]:
@@ -134,6 +126,14 @@ class Asset:
 
         add("", plain(self.arguments if self.shown is None else self.shown, snapshot))
         return flat
+
+
+def _replaced(value: Any, replace: Callable[[Any], Any]) -> Any:
+    if isinstance(value, Asset | Selection | PerSnapshot | Unhashed):
+        return replace(value)
+    if type(value) is dict:
+        return {name: _replaced(item, replace) for name, item in value.items()}
+    return type(value)(_replaced(item, replace) for item in value) if type(value) in (list, tuple) else value
 
 
 def plain(value: Any, snapshot: str | None = None) -> Any:
