@@ -30,6 +30,7 @@ def reweighted(weights: Floats, excess: Floats) -> Floats:
 class Doremi:
     corpus: ProxyCorpus
     model: Ngram | Gpt
+    device: str
     reference: Quotas
     pools: dict[str, list[float]]
     """Each pool's shares by cell."""
@@ -51,8 +52,9 @@ class Doremi:
         from curation_assets.experiments.gpt import GptProxy
 
         ids, tokenizer = self.corpus.sample(self.reference, self.seed).ids, self.corpus.tokenizer
-        reference = GptProxy(settings, ids, tokenizer, self.seed).fit(ids)
-        proxy, rows = GptProxy(settings, ids, tokenizer, self.seed + 1), -(-settings.batch // len(self.pools))
+        reference = GptProxy(settings, ids, tokenizer, self.seed, self.device).fit(ids)
+        proxy = GptProxy(settings, ids, tokenizer, self.seed + 1, self.device)
+        rows = -(-settings.batch // len(self.pools))
         steps = max(self._budget // (len(self.pools) * rows * settings.context), 1)
         quotas = [quotas_of(np.array([shares]), steps * rows * settings.context) for shares in self.pools.values()]
         streams = [proxy.batches(self.corpus.sample(own, self.seed + 1).ids, rows) for own in quotas]

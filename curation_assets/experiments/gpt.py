@@ -1,6 +1,7 @@
 """A small GPT, as a proxy. Only this module and DoReMi's use of it need PyTorch."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Self
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from curation_assets.engine.cuts import Counts
+from curation_assets.models.devices import explaining_full_gpu, torch_device
 from curation_assets.models.tokenizer import Ids, Tokenizer
 from curation_assets.recipe.experiments import Gpt
 from curation_assets.resources.errors import CurateError
@@ -42,15 +44,38 @@ class _Network(nn.Module):
         state = nn.functional.embedding(classes, self.embeddings) + self.positions[:length]
         for block in self.blocks:
             state = block(state, mask, is_causal=True)
-        return nn.functional.linear(self.norm(state), self.embeddings, self.bias)
+        # Added apart from the product, the bias keeps its 32 bits.
+        return nn.functional.linear(self.norm(state), self.embeddings) + self.bias
+
+
+def training_bytes(settings: Gpt, tokenizer: Tokenizer) -> int:
+    """An upper estimate: each weight with its gradient and AdamW's two moments, and a batch's activations."""
+    classes = min(settings.vocabulary + 1, tokenizer.vocabulary_size)
+    weights = settings.width * (12 * settings.layers * settings.width + classes + settings.context)
+    activations = settings.batch * settings.context * (20 * settings.layers * settings.width + 4 * classes)
+    return 4 * (4 * weights + activations)
+
+
+@contextmanager
+def _repeatably() -> Iterator[None]:
+    """A GPU's fastest kernels add in no fixed order. The switch is global, so it is put back afterwards."""
+    before = torch.get_deterministic_debug_mode()
+    torch.set_deterministic_debug_mode("error")
+    try:
+        with explaining_full_gpu():
+            yield
+    finally:
+        torch.set_deterministic_debug_mode(before)
 
 
 class GptProxy:
     """Rare tokens share one class, within which counts decide, so probabilities sum to 1 over the whole vocabulary."""
 
-    def __init__(self, settings: Gpt, counted: Ids, tokenizer: Tokenizer, seed: int) -> None:
+    @explaining_full_gpu()
+    def __init__(self, settings: Gpt, counted: Ids, tokenizer: Tokenizer, seed: int, device: str = "cpu") -> None:
         self.settings, self._end_id, self._random = settings, tokenizer.end_id, np.random.default_rng(seed)
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = torch.device(torch_device(device))
+        self._halved = device != "cpu" and torch.cuda.is_bf16_supported(including_emulation=False)
         counts = np.bincount(counted, minlength=tokenizer.vocabulary_size) + _PSEUDOCOUNT
         classes = np.argsort(np.argsort(-counts, kind="stable")).clip(max=settings.vocabulary)
         totals = np.bincount(classes, counts)
@@ -58,16 +83,19 @@ class GptProxy:
         self._within = torch.tensor(np.log(totals[classes] / counts), dtype=torch.float32, device=self.device)
         torch.manual_seed(seed)
         self._network = _Network(settings, torch.tensor(totals / totals.sum(), dtype=torch.float32)).to(self.device)
-        self._optimizer = torch.optim.AdamW(self._network.parameters(), betas=(0.9, 0.95))
+        self._optimizer = torch.optim.AdamW(self._network.parameters(), betas=(0.9, 0.95), fused=True)
 
+    @_repeatably()
     def nats(self, windows: Counts) -> Tensor:
         """The loss of each token but the first of each row."""
         ids = torch.tensor(windows, device=self.device)
         classes = self._classes[ids]
-        logits = self._network(classes[:, :-1]).flatten(0, 1)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._halved):
+            logits = self._network(classes[:, :-1]).flatten(0, 1)
         losses = nn.functional.cross_entropy(logits, classes[:, 1:].flatten(), reduction="none")
         return losses.view(len(ids), -1) + self._within[ids[:, 1:]]
 
+    @_repeatably()
     def step(self, loss: Tensor, number: int, steps: int) -> None:
         if not loss.isfinite():
             raise CurateError("the GPT proxy diverged: lower experiments.gpt.learning_rate")

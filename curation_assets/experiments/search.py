@@ -97,9 +97,10 @@ def _regmix(
         raise RecipeError(f"--trials: a regression needs {_LEAST_TRIALS} trials or more")
     tried = propose(space.natural, count, space.feasible)
     sets = {name: trainer.sets[name] for name in trainer.settings.choosing}  # The others are not even scored.
+    corpus, model = space.variant.corpus, trainer.settings.model
     runs = trainer.run(
         [
-            Trial(space.variant.corpus, trainer.settings.model, quotas_of(space.shares(weights), tokens), seed, sets)
+            Trial(corpus, model, trainer.device, quotas_of(space.shares(weights), tokens), seed, sets)
             for seed, weights in enumerate(tried, _FIRST_SEED)
         ]
     )
@@ -123,7 +124,8 @@ def _regmix(
 def _doremi(trainer: ProxyTrainer, space: WeightSpace, tokens: int, reference_weights: Floats) -> Floats:
     reference = quotas_of(space.shares(reference_weights), tokens)
     pools = dict(zip(space.names, space.pool_shares().tolist(), strict=True))
-    [weights] = trainer.run([Doremi(space.variant.corpus, trainer.settings.model, reference, pools, _FIRST_SEED)])
+    run = Doremi(space.variant.corpus, trainer.settings.model, trainer.device, reference, pools, _FIRST_SEED)
+    [weights] = trainer.run([run])
     return np.array(weights)
 
 

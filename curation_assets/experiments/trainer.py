@@ -21,6 +21,7 @@ from curation_assets.experiments.evaluation_sets import add_evaluation_set
 from curation_assets.experiments.passages import PASSAGES, add_passages
 from curation_assets.experiments.samples import ProxyCorpus, Quotas
 from curation_assets.experiments.trials import Trial
+from curation_assets.models.devices import choose_device, worker_memory
 from curation_assets.models.tokenizer_choice import chosen_tokenizer
 from curation_assets.project import Project, in_process
 from curation_assets.recipe.experiments import Experiments, ExperimentsKey
@@ -123,6 +124,10 @@ class ProxyTrainer:
     def job(self) -> Job:
         return Job(Node(PROXY_RUNS), "", self.store, self.workers, self.scratch, self.progress)
 
+    @property
+    def device(self) -> str:
+        return choose_device(self.settings.device) if self.settings.proxy == "gpt" else "cpu"
+
     def gather(self, corpus: ProxyCorpus) -> None:
         """Tokens are copied only for as long as the experiment runs, so a purge has nothing to find."""
         if not corpus.ids.location.exists():
@@ -130,24 +135,31 @@ class ProxyTrainer:
 
     def run(self, runs: Sequence[ProxyRun[R]]) -> list[R]:
         """Each result is recorded as it arrives, so an interrupted experiment carries on where it stopped."""
-        is_gpt = self.settings.proxy == "gpt"
-        library = library_version("torch") if is_gpt else None
+        library = library_version("torch") if self.settings.proxy == "gpt" else None
         names = [f"experiments/runs/{digest(_VERSION, library, type(run).__name__, plain(run))}" for run in runs]
         missing = {name: run for name, run in zip(names, runs, strict=True) if self.store.record(name) is None}
         if missing:
             for run in missing.values():
                 self.gather(run.corpus)
-            memory = 0 if is_gpt else _NGRAM_BYTES * (self.settings.ngram.order + 2) * self.settings.most_tokens
+            memory = max(self._memory(run.corpus) for run in missing.values())
             self.job.map(partial(_record, self.store), list(missing.items()), memory=memory)
         self.trained += len(missing)
         self.reused += len(runs) - len(missing)
         return [self.store.record(name) for name in names]
 
+    def _memory(self, corpus: ProxyCorpus) -> int:
+        """The bytes that a worker needs to train one proxy."""
+        if self.settings.proxy == "ngram":
+            return _NGRAM_BYTES * (self.settings.ngram.order + 2) * self.settings.most_tokens
+        from curation_assets.experiments.gpt import training_bytes
+
+        return worker_memory(self.device, training_bytes(self.settings.gpt, corpus.tokenizer))
+
     def compare(self, samples: Mapping[str, tuple[ProxyCorpus, Quotas]]) -> VariantComparison:
         """Train a proxy on each sample with each seed. The first is the baseline."""
         settings, seeds = self.settings, range(self.settings.seeds)
         trials = [
-            Trial(corpus, settings.model, quotas, seed, self.sets)
+            Trial(corpus, settings.model, self.device, quotas, seed, self.sets)
             for corpus, quotas in samples.values()
             for seed in seeds
         ]

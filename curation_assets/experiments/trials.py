@@ -36,25 +36,26 @@ class Score(TypedDict):
 Scores = dict[str, Score]
 
 
-def train(model: Ngram | Gpt, sample: Sequences, tokenizer: Tokenizer, seed: int) -> Proxy:
+def train(model: Ngram | Gpt, sample: Sequences, tokenizer: Tokenizer, seed: int, device: str = "cpu") -> Proxy:
     if isinstance(model, Ngram):
         return NgramModel.train(*sample, model.order, tokenizer.vocabulary_size)
     from curation_assets.experiments.gpt import GptProxy
 
-    return GptProxy(model, sample.ids, tokenizer, seed).fit(sample.ids)
+    return GptProxy(model, sample.ids, tokenizer, seed, device).fit(sample.ids)
 
 
 @dataclass(frozen=True)
 class Trial:
     corpus: ProxyCorpus
     model: Ngram | Gpt
+    device: str
     quotas: Quotas
     seed: int
     sets: Mapping[str, Artifact]
 
     def __call__(self) -> Scores:
         tokenizer = self.corpus.tokenizer
-        proxy = train(self.model, self.corpus.sample(self.quotas, self.seed), tokenizer, self.seed)
+        proxy = train(self.model, self.corpus.sample(self.quotas, self.seed), tokenizer, self.seed, self.device)
         return {name: score(proxy, *_encoded(artifact, tokenizer)) for name, artifact in self.sets.items()}
 
 

@@ -1,9 +1,8 @@
-"""Sentence embeddings from an ONNX model, and the one asset that remembers them for a source's documents."""
+"""Sentence embeddings, by ONNX Runtime on a CPU or by PyTorch on a GPU, and the asset that remembers them."""
 
-import platform
 from dataclasses import dataclass
-from functools import lru_cache
-from importlib import metadata
+from functools import lru_cache, partial
+from importlib.util import find_spec
 from typing import Any, Literal
 
 import numpy as np
@@ -11,8 +10,12 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import Field
 
+from curation_assets.engine.asset import library_version
 from curation_assets.engine.flow import Flow
 from curation_assets.engine.graph import Graph
+from curation_assets.models import transformer
+from curation_assets.models.devices import choose_device
+from curation_assets.models.transformer import MOST_CHARACTERS_PER_TOKEN, TOKENISED_AT_ONCE
 from curation_assets.recipe.settings import Settings, recipe_keys
 from curation_assets.resources.errors import CurateError, RecipeError
 from curation_assets.resources.files import InputFile
@@ -21,18 +24,18 @@ Vectors = NDArray[np.float32]
 
 COLUMN = "embedding"
 _STORED = np.dtype("<f2")
-_PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
-_MOST_CHARACTERS_PER_TOKEN = 16
+_DEFAULT_ONNX, _DEFAULT_SAFETENSORS = "Xenova/all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2"
 
 
 class Embeddings(Settings):
     """The embedding model of `dedup.semantic`, `decontaminate.paraphrases` and classifiers of the kind `embedding`."""
 
-    model: str = "Xenova/all-MiniLM-L6-v2"
-    """A folder, or `owner/repository[@revision]` on the hub, with a `tokenizer.json`. The default is English, and the
-    smallest of Sentence Transformers' general models."""
+    model: str | None = None
+    """A folder, or `owner/repository[@revision]` on the hub, with a `tokenizer.json`. A CPU needs ONNX weights, and a
+    GPU safetensors. The default is English, and the smallest of Sentence Transformers' general models:
+    `Xenova/all-MiniLM-L6-v2` on a CPU, and its original `sentence-transformers/all-MiniLM-L6-v2` on a GPU."""
     file: str = "onnx/model_quantized.onnx"
-    """The ONNX file within it. On a CPU, 8-bit weights are twice as fast; on a GPU, take `onnx/model.onnx`."""
+    """The ONNX file within it, which a CPU runs. The default has 8-bit weights, which are twice as fast."""
     max_tokens: int = Field(256, ge=8)
     """How much of a text's start is embedded. The default model's own limit."""
     pooling: Literal["mean", "first"] = "mean"
@@ -40,7 +43,8 @@ class Embeddings(Settings):
     prefix: str = ""
     """Put before each text, for models such as E5 that expect `query: `."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """`auto` is a GPU if `onnxruntime-gpu` is installed. The devices round differently, so a change embeds again."""
+    """`auto` is the kind of GPU in the machine that plans the run, if the extra `transformers` is installed and the
+    model has safetensors weights. `cuda` is any GPU, for a cluster. A change embeds again."""
 
 
 @recipe_keys
@@ -54,33 +58,44 @@ class Embedder:
     """A model as an asset's argument. Its fields are all that decides a vector."""
 
     weights: InputFile
+    """An ONNX file for a CPU, or a model's folder for a GPU."""
     tokenizer: InputFile
     max_tokens: int
     pooling: str
     prefix: str
     device: str
     runtime: str
-    """The version of ONNX Runtime."""
+    """The versions of the libraries that run it."""
 
     @property
     def memory(self) -> int:
         """The bytes that a worker needs to run it."""
-        return 3 * self.weights.path.stat().st_size
+        path = self.weights.path
+        return 3 * path.stat().st_size if self.device == "cpu" else transformer.memory(path, self.device)
 
     def vocabulary(self) -> dict[str, int]:
         return dict(_tokenizer(self.tokenizer, self.max_tokens).get_vocab())
 
     def embed(self, texts: pl.Series) -> Vectors:
-        """A row of length 1 for each text, so that the dot product of two rows is their cosine.
+        """A row of length 1 for each text, so that the dot product of two rows is their cosine."""
+        tokenizer = _tokenizer(self.tokenizer, self.max_tokens)
+        starts = self.prefix + texts.fill_null("").str.slice(0, self.max_tokens * MOST_CHARACTERS_PER_TOKEN)
+        starts = starts if len(starts) else pl.Series([""])  # Only the model's output tells a row's size.
+        chunks = (starts.slice(first, TOKENISED_AT_ONCE) for first in range(0, len(starts), TOKENISED_AT_ONCE))
+        pooled = [self._pooled([tokenizer.encode(text).ids for text in chunk]) for chunk in chunks]
+        matrix = np.concatenate(pooled)[: len(texts)]
+        if not np.isfinite(matrix).all():
+            raise CurateError("the embedding model gave a value that is not a number: its weights are damaged")
+        matrix /= np.linalg.norm(matrix, axis=1, keepdims=True).clip(1e-12)
+        return matrix
 
-        Texts go through the model one at a time, because in a batch a text's vector would depend on its neighbours.
-        """
-        session = _session(self.weights, self.device)
+    def _pooled(self, sequences: list[list[int]]) -> Vectors:
+        if self.device != "cpu":
+            return transformer.embed(self.weights.path, sequences, self.max_tokens, self.pooling, self.device)
+        session, rows = _session(self.weights), []
         names = [tensor.name for tensor in session.get_inputs()]
-        starts = self.prefix + texts.fill_null("").str.slice(0, self.max_tokens * _MOST_CHARACTERS_PER_TOKEN)
-        rows = []
-        for text in starts if len(starts) else [""]:
-            ids = np.array([_tokenizer(self.tokenizer, self.max_tokens).encode(text).ids], np.int64)
+        for sequence in sequences:  # In a batch, an 8-bit model's vectors would depend on their neighbours.
+            ids = np.array([sequence], np.int64)
             inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
             try:
                 output = session.run(None, {name: inputs[name] for name in names})[0][0]
@@ -89,24 +104,29 @@ class Embedder:
                 raise CurateError(f"the embedding model failed on {ids.size} tokens ({error}): {advice}") from None
             tokens = np.atleast_2d(output)  # Some models pool for themselves.
             rows.append(tokens.mean(axis=0) if self.pooling == "mean" else tokens[0])
-        matrix = np.array(rows, np.float32)[: len(texts)]
-        if not np.isfinite(matrix).all():
-            raise CurateError("the embedding model gave a value that is not a number: its weights are damaged")
-        matrix /= np.linalg.norm(matrix, axis=1, keepdims=True).clip(1e-12)
-        return matrix
+        return np.array(rows, np.float32)
 
 
 def embedder(graph: Graph, key: str) -> Embedder:
     """The recipe's embedding model. `key` is the setting that asks for it, which is blamed if the extra is missing."""
     settings = graph.settings(EmbeddingsKey).embeddings
-    runtimes = {name: _installed(name) for name in ("onnxruntime-gpu", "onnxruntime")}
-    if not (runtime := next(filter(None, runtimes.values()), None)):
-        raise RecipeError('this needs the extra `embeddings`: in your clone, pip install ".[embeddings]"', key)
-    found = "cuda" if runtimes["onnxruntime-gpu"] else "cpu"
-    weights, tokenizer = (
-        graph.model(settings.model, name, key="embeddings.model") for name in (settings.file, "tokenizer.json")
-    )
-    device = found if settings.device == "auto" else settings.device
+    fetch = partial(graph.model, key="embeddings.model")
+    if settings.device == "cuda":
+        transformer.require_extra("embeddings.device")
+    device = choose_device(settings.device) if transformer.is_installed() else "cpu"
+    if device != "cpu":
+        model, libraries = settings.model or _DEFAULT_SAFETENSORS, list(transformer.LIBRARIES)
+        weights = fetch(model, transformer.FILES)
+        if not any(weights.path.glob("*.safetensors")):
+            if settings.device == "cuda":
+                raise RecipeError(f"a GPU needs safetensors weights, and {model} has none", "embeddings.model")
+            device = "cpu"
+    if device == "cpu":
+        if not find_spec("onnxruntime"):
+            raise RecipeError('this needs the extra `embeddings`: in your clone, pip install ".[embeddings]"', key)
+        model, libraries = settings.model or _DEFAULT_ONNX, ["onnxruntime"]
+        weights = fetch(model, settings.file)
+    tokenizer, runtime = fetch(model, "tokenizer.json"), " ".join(map(library_version, libraries))
     return Embedder(weights, tokenizer, settings.max_tokens, settings.pooling, settings.prefix, device, runtime)
 
 
@@ -132,26 +152,17 @@ def vectors(column: pl.Series) -> Vectors:
     return flat.reshape(len(column), len(flat) // max(1, len(column))).astype(np.float32)
 
 
-def _installed(distribution: str) -> str | None:
-    return next((found.version for found in metadata.distributions(name=distribution)), None)
-
-
 @lru_cache(maxsize=2)
-def _session(weights: InputFile, device: str) -> Any:
+def _session(weights: InputFile) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # Each core has a worker of its own.
     options.log_severity_level = 4
-    if _PROVIDERS[device] not in onnxruntime.get_available_providers():
-        raise CurateError(f"`embeddings.device` is cuda, but the worker on {platform.node()} has no onnxruntime-gpu")
     try:  # Given a path and not bytes, it would also read weights from other files, which are in no address.
-        session = onnxruntime.InferenceSession(weights.path.read_bytes(), options, providers=[_PROVIDERS[device]])
+        return onnxruntime.InferenceSession(weights.path.read_bytes(), options, providers=["CPUExecutionProvider"])
     except Exception as error:
         raise CurateError(f"cannot load the ONNX model {weights.path}: {error}") from None
-    if _PROVIDERS[device] not in session.get_providers():
-        raise CurateError(f"the worker on {platform.node()} has no GPU: set `embeddings.device: cpu`")
-    return session
 
 
 @lru_cache(maxsize=2)

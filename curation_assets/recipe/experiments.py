@@ -94,6 +94,10 @@ class Experiments(Settings):
     gpt: Gpt = Field(default_factory=Gpt)
     """The GPT proxy."""
 
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where the GPT proxy trains. `auto` is the kind of GPU in this machine, if it has one. `cuda` is any GPU, for a
+    cluster. Devices round differently, so a change trains the proxies again."""
+
     @property
     def model(self) -> Ngram | Gpt:
         return self.gpt if self.proxy == "gpt" else self.ngram

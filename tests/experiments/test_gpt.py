@@ -4,6 +4,7 @@ import pytest
 
 from curation_assets.models.tokenizer import BYTES, Tokenizer
 from curation_assets.recipe.experiments import Gpt
+from curation_assets.resources.errors import CurateError
 from tests.prose import prose
 
 pytestmark = pytest.mark.slow
@@ -18,7 +19,7 @@ def new():
     pytest.importorskip("torch").set_num_threads(1)
     from curation_assets.experiments.gpt import GptProxy
 
-    return lambda seed=0: GptProxy(Gpt(**TINY), IDS, TOKENIZER, seed)
+    return lambda seed=0, device="cpu": GptProxy(Gpt(**TINY), IDS, TOKENIZER, seed, device)
 
 
 @pytest.fixture(scope="module")
@@ -51,3 +52,21 @@ def test_it_learns_and_a_seed_decides_how(new, proxy):
 def test_a_spoilt_corpus_ranks_below_the_clean_one(study, new):
     ablation = study.recipe(experiments={"proxy": "gpt", "gpt": TINY}).ablate(study.spoil())
     assert ablation.comparison.best == "path=web.jsonl"
+
+
+def test_proxies_of_one_device_are_not_reused_for_another(study, new, monkeypatch):
+    study.recipe(experiments={"proxy": "gpt", "gpt": TINY, "tokens": 1000, "seeds": 2, "device": "cpu"})
+    study.ablate(study.spoil())
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    study.ablate(study.spoil(), set=["experiments.device=auto"])
+    assert study.trainer.trained == 0
+    with pytest.raises(CurateError, match="has no GPU"):
+        study.ablate(study.spoil(), set=["experiments.device=cuda"])
+
+
+def test_on_a_gpu_a_seed_decides_every_bit_and_the_loss_is_nearly_a_cpu_s(new, proxy):
+    if not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("needs a GPU")
+    first, second = (bits(new(device="cuda").fit(IDS), IDS[:2000]) for _ in range(2))
+    assert (first == second).all()
+    assert first.mean() == pytest.approx(bits(proxy, IDS[:2000]).mean(), rel=0.02)

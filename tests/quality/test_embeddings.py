@@ -37,13 +37,13 @@ def test_only_the_start_of_a_text_is_embedded(bench, toy):
     assert np.ptp(model_of(bench, **toy, max_tokens=9).embed(long), axis=0).max() > 0
 
 
-def test_a_missing_extra_a_missing_gpu_and_a_wrong_file_are_named(bench, toy, monkeypatch):
+def test_a_missing_extra_and_a_wrong_file_are_named(bench, toy, monkeypatch):
     with pytest.raises(CurateError, match="cannot load the ONNX model"):
         model_of(bench, **toy | {"file": "tokenizer.json"}).embed(pl.Series(TEXTS))
-    if model_of(bench, **toy).device == "cpu":
-        with pytest.raises(CurateError, match="no onnxruntime-gpu"):
-            model_of(bench, **toy, device="cuda").embed(pl.Series(TEXTS))
-    monkeypatch.setattr(embeddings, "_installed", lambda name: None)
+    monkeypatch.setattr(embeddings.transformer, "is_installed", lambda: False)
+    with pytest.raises(RecipeError, match=r'pip install "\.\[transformers\]"'):
+        model_of(bench, **toy, device="cuda")
+    monkeypatch.setattr(embeddings, "find_spec", lambda name: None)
     with pytest.raises(RecipeError, match=r'pip install "\.\[embeddings\]"'):
         model_of(bench, **toy)
 

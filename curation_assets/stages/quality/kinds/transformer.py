@@ -11,13 +11,12 @@ from curation_assets.engine.asset import Asset
 from curation_assets.engine.graph import Graph
 from curation_assets.engine.job import Job
 from curation_assets.models import transformer
+from curation_assets.models.devices import choose_device
+from curation_assets.models.transformer import FILES, LIBRARIES
 from curation_assets.resources.files import InputFile
 from curation_assets.stages.quality.classifiers import Classifier, Scorer, classifier_kind
 from curation_assets.stages.quality.labels import Label, label_weights, likeliest
 from curation_assets.stages.quality.model_folder import ModelFolder, publish, read_options
-
-_FILES = ("*.json", "*.txt", "*.model", "*.safetensors")
-_LIBRARIES = ["transformers", "torch"]
 
 
 @classifier_kind
@@ -37,17 +36,17 @@ class Transformer(Classifier):
     pool: Literal["mean", "max"] = "mean"
     """How the outputs for a document's windows become one."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """`auto` is a GPU if the machine that plans the run has one; so name the device for a cluster. The devices round
-    differently, so a change scores again."""
+    """`auto` is the kind of GPU in the machine that plans the run, if it has one. `cuda` is any GPU, for a cluster.
+    Devices round differently, so a change scores again."""
 
     def declare(self, graph: Graph, name: str) -> Scorer:
         transformer.require_extra(f"classifiers.{name}")
-        model = graph.model(self.model, _FILES, key=f"classifiers.{name}.model")
+        model = graph.model(self.model, FILES, key=f"classifiers.{name}.model")
         arguments = {"model": model} | self.model_dump(include={"label", "max_tokens", "windows", "pool"})
-        asset = graph.add(Asset(f"classifiers/{name}", adopt_transformer, arguments, 2, libraries=_LIBRARIES))
-        device = transformer.best_device() if self.device == "auto" else self.device
-        size = sum(file.stat().st_size for file in model.path.glob("*.safetensors"))
-        return Scorer(score, {"model": asset, "device": device}, libraries=_LIBRARIES, memory=2 * size + 2**30)
+        asset = graph.add(Asset(f"classifiers/{name}", adopt_transformer, arguments, 2, libraries=LIBRARIES))
+        device = choose_device(self.device)
+        memory = transformer.memory(model.path, device)
+        return Scorer(score, {"model": asset, "device": device}, version=2, libraries=LIBRARIES, memory=memory)
 
 
 def adopt_transformer(job: Job, model: InputFile, label: Label, max_tokens: int, **reading: Any) -> Output:
@@ -55,7 +54,7 @@ def adopt_transformer(job: Job, model: InputFile, label: Label, max_tokens: int,
     ((classes, longest),) = job.map(_describe, [model])
     weights = label_weights(label, classes, key=f"{job.node.asset.replace('/', '.')}.label")
     with ModelFolder.of(job).adding() as local:
-        for file in (file for pattern in _FILES for file in model.path.glob(pattern)):
+        for file in (file for pattern in FILES for file in model.path.glob(pattern)):
             shutil.copyfile(file, local / file.name)
     options = {"classes": classes, "weights": weights, "max_tokens": min(max_tokens, longest), **reading}
     return publish(job, options, {"classes": len(classes)})
@@ -65,8 +64,8 @@ def score(documents: pl.DataFrame, model: Artifact, device: str) -> pl.DataFrame
     options = read_options(model.folder)
     classes, weights = options.pop("classes"), options.pop("weights")
     scores, outputs = transformer.predict(model.folder, documents["text"], weights or {}, **options, device=device)
-    found = likeliest(outputs, classes) if len(classes) > 1 else pl.DataFrame()
-    return found.hstack([pl.Series("score", scores)]) if weights else found
+    found = likeliest(outputs, classes).get_columns() if len(classes) > 1 else []
+    return pl.DataFrame([*found, pl.Series("score", scores)] if weights else found)
 
 
 def _describe(model: InputFile) -> tuple[list[str], int]:
