@@ -30,9 +30,9 @@ def crawl(count):
     return path
 
 
-def saved(name, model):
-    model.save_pretrained(FOLDER / name)
-    transformers.AutoTokenizer.from_pretrained(MINILM).save_pretrained(FOLDER / name)
+def saved(name, *model):
+    for part in (transformers.AutoTokenizer.from_pretrained(MINILM), *model):
+        part.save_pretrained(FOLDER / name)
     return str(FOLDER / name)
 
 
@@ -48,19 +48,21 @@ def scoring():
     path = crawl(DOCUMENTS)
     for asset, (label, source) in cases.items():
         for workers in (4, 16):
-            project = Trial("gpu", path, {"preset": "none", **source}, **recipe)
+            project = Trial("gpu", path, {"preset": "none", **source}, tokenizer="bytes", **recipe)
             seconds = project.run(f"web/{asset}", workers=workers).seconds
             digest = Project(project.folder).planner().built(f"web/{asset}", "all").digest
             show(f"{label}, {workers} workers: the whole command", f"{DOCUMENTS / seconds:,.0f} a second, {digest[:8]}")
 
 
 def proxies():
-    path = crawl(20_000)
+    path, wiki = crawl(20_000), FOLDER / "wiki.jsonl"
+    pl.read_ndjson(DATA / "text/wiki_en.jsonl.gz").select(pl.col("text").str.slice(0, 3000)).head(200).write_ndjson(
+        wiki
+    )
+    tokenizer = {"name": saved("tokenizer"), "end_of_text": "[SEP]"}
     for label, gpt, tokens in ("the default GPT", {}, "1M"), ("a GPT of 110M weights", LARGE_GPT, "3M"):
-        experiments = {"evaluate": {"wiki": str(DATA / "text/wiki_en.jsonl.gz")}, "proxy": "gpt", "gpt": gpt}
-        tokenizer = str(Path(saved("small", transformers.BertConfig())) / "tokenizer.json")
-        recipe = {"experiments": experiments, "tokenizer": {"name": tokenizer, "end_of_text": "[SEP]"}}
-        project = Trial("gpu", path, {"preset": "none"}, **recipe)
+        experiments = {"evaluate": {"wiki": str(wiki)}, "proxy": "gpt", "gpt": gpt}
+        project = Trial("gpu", path, {"preset": "none"}, experiments=experiments, tokenizer=tokenizer)
         timing = project.curate("ablate", "--vary", "sources.web.rules.min_words=50,200", "--tokens", tokens)
         show(f"Six proxies of {tokens} tokens, {label}: the whole command", f"{timing.seconds:.0f} s\n{timing.output}")
 
