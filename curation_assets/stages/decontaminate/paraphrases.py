@@ -1,7 +1,7 @@
 """Reworded benchmark items: a screen finds passages with a question's words, and embeddings confirm the meaning."""
 
-from collections.abc import Callable, Mapping
-from functools import cache, lru_cache, partial
+from collections.abc import Mapping
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,8 @@ SIGNALS = {
 
 _MATCH = {"item": pl.UInt32, "similarity": pl.Float32, "start": pl.UInt32, "end": pl.UInt32}
 _QUESTIONS_A_PASSAGE = 2
+_CANDIDATES_AT_ONCE = 4_096
+_CACHED_QUESTIONS = 20_000
 _WORTH_ADJUSTING = 0.68, 0.95
 """Between these similarities, moving a passage's ends may change its verdict."""
 
@@ -74,21 +76,31 @@ def _loaded(keywords: Artifact) -> tuple[KeywordScreen, pl.DataFrame]:
     return KeywordScreen.of(keywords.table("vocabulary"), questions), questions.select("item", "text")
 
 
-@lru_cache(maxsize=20_000)
-def _embedded(model: Embedder, text: str) -> Vectors:
-    """Only the questions that some passage resembles are ever embedded."""
-    return np.asarray(model.embed(pl.Series([text]))[0])
+@lru_cache(maxsize=2)
+def _question_vectors(model: Embedder) -> dict[str, Vectors]:
+    """A worker's cache, since only the questions that some passage resembles are ever embedded."""
+    return {}
+
+
+def _embedded(model: Embedder, texts: list[str], known: dict[str, Vectors]) -> list[Vectors]:
+    """The texts that are not yet `known` go to the model together, which a GPU needs to be fast."""
+    if new := [text for text in dict.fromkeys(texts) if text not in known]:
+        known.update(zip(new, model.embed(pl.Series(new)), strict=True))
+    return [known[text] for text in texts]
 
 
 def _matches(model: Embedder, keywords: Artifact, prepared: tuple[pl.DataFrame, Words]) -> pl.DataFrame:
     (screen, questions), (texts, words) = _loaded(keywords), prepared
     found: list[tuple[Any, ...]] = []
-    for (row,), candidates in _likeliest(screen.candidates(texts["text"], words)).group_by("row"):
-        text = texts["text"][row].encode()
-        passage = cache(lambda start, end, text=text: model.embed(pl.Series([text[start:end].decode()]))[0])
-        for number, starts, ends in candidates.select("question", "starts", "ends").iter_rows():
-            item, question = questions.row(number)
-            found.append((texts["key"][row], item, *_closest(_embedded(model, question), passage, starts, ends)))
+    for some in _likeliest(screen.candidates(texts["text"], words)).sort("row").iter_slices(_CANDIDATES_AT_ONCE):
+        asked, known = questions[some["question"]], _question_vectors(model)
+        if len(known) > _CACHED_QUESTIONS:
+            known.clear()
+        encoded = {row: texts["text"][row].encode() for row in some["row"].unique()}
+        vectors = _embedded(model, asked["text"].to_list(), known)
+        closest = _closest(model, vectors, [encoded[row] for row in some["row"]], some.select("starts", "ends").rows())
+        keys = texts["key"][some["row"]]
+        found += [(key, item, *match) for key, item, match in zip(keys, asked["item"], closest, strict=True)]
     table = pl.DataFrame(found, {"key": pl.Int64, **_MATCH}, orient="row").filter(
         pl.col("similarity") >= LOWEST_SIMILARITY
     )
@@ -106,17 +118,25 @@ def _likeliest(candidates: pl.DataFrame) -> pl.DataFrame:
 
 
 def _closest(
-    question: Vectors, passage: Callable[[int, int], Vectors], starts: list[int], ends: list[int]
-) -> tuple[float, int, int]:
-    """The highest similarity of the passage to the question, trying its other starts and then its other ends."""
+    model: Embedder, questions: list[Vectors], texts: list[bytes], bounds: list[tuple[list[int], ...]]
+) -> list[tuple[float, int, int]]:
+    """Each passage's highest similarity to its question, with the start and end that give it.
 
-    def judged(start: int, end: int) -> tuple[float, int, int]:
-        return round(float(np.einsum("d,d->", question, passage(start, end), dtype=float)), 4), start, end
+    `bounds` has each passage's starts and ends. The first of each is tried, then the other starts, then the other ends.
+    """
+    known: dict[str, Vectors] = {}
+    best = [(-np.inf, 0, 0)] * len(texts)
 
-    best = judged(starts[0], ends[0])
-    if _WORTH_ADJUSTING[0] < best[0] < _WORTH_ADJUSTING[1]:
-        best = max(judged(start, best[2]) for start in starts)
-        best = max(judged(best[1], end) for end in ends)
+    def judge(spans: list[tuple[int, int, int]]) -> None:
+        passages = _embedded(model, [texts[at][start:end].decode() for at, start, end in spans], known)
+        for (at, start, end), passage in zip(spans, passages, strict=True):
+            similarity = round(float(np.einsum("d,d->", questions[at], passage, dtype=float)), 4)
+            best[at] = max(best[at], (similarity, start, end))
+
+    judge([(at, starts[0], ends[0]) for at, (starts, ends) in enumerate(bounds)])
+    unsure = [at for at, match in enumerate(best) if _WORTH_ADJUSTING[0] < match[0] < _WORTH_ADJUSTING[1]]
+    judge([(at, start, best[at][2]) for at in unsure for start in bounds[at][0]])
+    judge([(at, best[at][1], end) for at in unsure for end in bounds[at][1]])
     return best
 
 
