@@ -14,7 +14,7 @@ from harness import DATA, WORK, Trial, show
 from curation_assets.io.examples import read_texts
 
 FOLDER = WORK / "experiments"
-WEB = str(next((DATA / "reference").iterdir()))
+WEB = str(DATA / "reference/fineweb_verdicts.parquet")
 FOOTER = "Share this page with a friend. Sign up for our newsletter today. Accept all cookies to go on reading.\n"
 GPT = ["--proxy", "gpt", "--tokens", "200K", "--set", "experiments.gpt.width=64"]
 

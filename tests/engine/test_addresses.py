@@ -80,9 +80,9 @@ def complaint(setting, addresses):
 
 
 def test_every_setting_moves_some_address(addresses):
-    tried = [
-        each for each in settings() if not is_exempt(each) and (each.kind != "transformer" or find_spec("transformers"))
-    ]
+    tried = [each for each in settings() if not is_exempt(each)]
+    if not find_spec("transformers"):
+        tried = [each for each in tried if each.kind != "transformer" and each.key != "embeddings.device"]
     assert len(tried) > 300
     complaints = list(filter(None, (complaint(setting, addresses) for setting in tried)))
     assert not complaints, "\n".join(complaints)
