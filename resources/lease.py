@@ -41,6 +41,11 @@ class Lease:
         numbers = self._numbers()
         if max(numbers) != self._number:  # We were so slow that this number had been used and cleared away.
             return False
+        if locations.create(self._file, self._record(0)):
+            raise CurateError(
+                f"{self._folder.parents[1]} cannot be a store: its server overwrites a file that is to be written "
+                "only if absent, so two runs could write at once"
+            )
         locations.delete(self._folder / str(number) for number in numbers if number < self._number)
         self._renewer.start()
         return True

@@ -92,10 +92,13 @@ def write(location: Location, data: bytes | memoryview, *, sync: bool = False) -
 def create(location: "UPath", data: bytes) -> bool:
     """Write a file unless there is one, and tell whether it was written."""
     try:
-        with _asking("write", location, FileExistsError):
+        with _asking("write", location):
             location.fs.pipe_file(location.path, data, mode="create")
-    except FileExistsError:
-        return False
+    except BucketError:
+        # Servers word this refusal differently, and the client knows only S3's own words.
+        if exists(location):
+            return False
+        raise
     return True
 
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 SLOW_DOWN = b"<Error><Code>SlowDown</Code><Message>Please reduce your request rate.</Message></Error>"
-DENIED = b"<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>"
+DENIED = "403 Forbidden", b"<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>"
 
 
 class Bucket:
@@ -23,7 +23,7 @@ class Bucket:
 
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         self.requests, self.refused, self.busy_share = Counter(), 0, 0
-        self.denies = lambda request: False
+        self.refusal = lambda request: None
         self._chance, self._one_at_a_time = random.Random(0), threading.Lock()
         self._application = DomainDispatcherApplication(create_backend_app)
         self.backend = s3_backends[DEFAULT_ACCOUNT_ID]["aws"]
@@ -44,9 +44,9 @@ class Bucket:
         # moto's objects are not safe for threads, and its put-if-absent would not be atomic.
         with self._one_at_a_time:
             self.requests["LIST" if "list-type" in request["QUERY_STRING"] else request["REQUEST_METHOD"]] += 1
-            if self.denies(request):
-                respond("403 Forbidden", [("Content-Type", "application/xml")])
-                return [DENIED]
+            if refusal := self.refusal(request):
+                respond(refusal[0], [("Content-Type", "application/xml")])
+                return [refusal[1]]
             if self._chance.random() < self.busy_share:
                 self.refused += 1
                 respond("503 Slow Down", [("Content-Type", "application/xml")])

@@ -10,6 +10,7 @@ import pytest
 from curation_assets.engine import job
 from curation_assets.resources.locations import locate
 from curation_assets.resources.store import Store
+from tests.buckets import DENIED
 from tests.faults.projects import shard_bytes
 from tests.prose import prose
 
@@ -98,12 +99,12 @@ def test_tables_that_share_packs_are_read_checked_and_freed(bench, make_bench, b
 def test_a_refusal_in_mid_run_is_one_message_and_the_next_run_goes_on(
     bench, bucket, no_processes, method, folder, action
 ):
-    bucket.denies = lambda request: request["REQUEST_METHOD"] == method and f"/{folder}" in request["PATH_INFO"]
+    bucket.refusal = lambda asked: asked["REQUEST_METHOD"] == method and f"/{folder}" in asked["PATH_INFO"] and DENIED
     result = bench.source(["a text"], {"store": f"{bucket.url}/store"}, dedup=True).cli("run")
     assert result.exit_code == 1
     assert re.search(rf"Error: cannot {action} s3://corpus/store/curate/{folder}\S*: Access Denied", result.stderr)
     assert "Traceback" not in result.output
-    bucket.denies = lambda request: False
+    bucket.refusal = lambda asked: None
     bench.run()
     assert bench.corpus() == ["a text"]
 

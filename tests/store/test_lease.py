@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from curation_assets import CurateError
-from curation_assets.resources import lease
+from curation_assets.resources import lease, locations
 from curation_assets.resources.errors import BucketError
 from curation_assets.resources.lease import Lease
 from curation_assets.resources.locations import locate
@@ -75,3 +75,20 @@ def test_renewing_goes_on_after_a_lost_connection(store, monkeypatch):
     assert held.acquire()
     assert renewed.wait(10)
     held.release()
+
+
+def test_a_server_may_refuse_a_second_writer_in_its_own_words(store, bucket):
+    """These are SeaweedFS's, which name no condition."""
+    refusal = "412 Precondition Failed", b"<Error><Code>PreconditionFailed</Code><Message>No.</Message></Error>"
+    file = store.home / "leases/1"
+    assert locations.create(file, b"first")
+    bucket.refusal = lambda request: "HTTP_IF_NONE_MATCH" in request and refusal
+    assert not locations.create(file, b"second")
+    with pytest.raises(BucketError, match="cannot write"):
+        locations.create(store.home / "leases/2", b"")
+
+
+def test_a_server_that_ignores_the_condition_is_refused(store, bucket):
+    bucket.refusal = lambda request: request.pop("HTTP_IF_NONE_MATCH", None) and None
+    with pytest.raises(CurateError, match="two runs could write at once"):
+        Lease(store.home / "leases").acquire()
