@@ -45,6 +45,7 @@ def _print_origin(story: dict[str, Any]) -> None:
     verdict = "kept" if story["kept"] else f"dropped at {story['stage']}: {story['reason']}"
     echo(f"{cell(story['id'], 200)}: {verdict}", bold=True)
     lines = [("url", story["url"]), ("source", f"{story['source']}, snapshot {story['snapshot']}")]
+    lines += [("taken down", "so its text is not shown")] * story["taken_down"]
     lines.append(("file", f"{story['file']}, record {story['record']}"))
     lines += [("captured", story.get("captured")), ("unreadable", story.get("read_error"))]
     lines.append(("also fails", ", ".join(reason for reason in story["failed"] if reason != story["reason"])))

@@ -123,6 +123,7 @@ def story(viewer: Viewer, place: Place, *, with_positions: bool = True) -> Story
             **{name: row[name] for name in origin},
             "key": place.key,
             "kept": stage is None,
+            "taken_down": not shown,
             "stage": stage,
             "reason": reason,
             "failed": list(dict.fromkeys(rule["reason"] for rule in rules if rule["failed"])),

@@ -80,7 +80,11 @@ class RuleInUse:
 
     @property
     def meaning(self) -> str:
-        return _MEANINGS.get(self.rule.reason) or meaning_of(self.key)
+        setting = self.rule.setting.replace(".fallback.", ".")
+        meaning = _MEANINGS.get(self.rule.reason) or meaning_of(f"sources.{self.source}.{setting}")
+        if setting == self.rule.setting:
+            return meaning
+        return f"{meaning} This is its fallback, for texts that the page model does not judge."
 
     @property
     def is_published(self) -> bool:
@@ -103,9 +107,7 @@ class RuleInUse:
         if rule.signal is None:
             return rule.when
         limit = "its language's limit" if self.limit is None else f"{self.limit:,.6g}"
-        if ".fallback." in rule.setting:
-            limit += ", in a text that the page model does not judge"
-        elif self.limit is not None and isinstance(rule.value, dict):
+        if self.limit is not None and isinstance(rule.value, dict):
             limit += ", or its language's own limit"
         return f"{rule.signal} is {_WORDS.get(rule.comparison or '', rule.comparison)} {limit}"
 

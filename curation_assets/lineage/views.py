@@ -3,13 +3,13 @@
 A taken-down document looks in them as it will after a purge: its text is empty, and whatever may quote it is null.
 """
 
+import logging
 import os
 import re
 import threading
 import uuid
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -54,8 +54,7 @@ def open_views(viewer: Viewer, names: Iterable[str] = VIEWS) -> "DuckDBPyConnect
     connection.create_function("apply_edits", _apply_edits, ["VARCHAR", _EDITS], "VARCHAR", **options)
     connection.create_function("registered_domain", _registered_domain, ["VARCHAR"], "VARCHAR", **options)
     # As a function, it costs only the queries that read such a column a search for what is taken down.
-    is_hidden = partial(_is_hidden, viewer, threading.Lock())
-    connection.create_function("is_taken_down", is_hidden, ["BIGINT"], "BOOLEAN", **options)
+    connection.create_function("is_taken_down", _TakenDown(viewer).among, ["BIGINT"], "BOOLEAN", **options)
     for name in names:
         is_clean = viewer.is_corpus_clean if name == "corpus" else not viewer.screen
         sources = [SourceViews(connection, version, source, screened=not is_clean) for source in version.layouts]
@@ -100,10 +99,19 @@ def _listed(columns: Mapping[str, str]) -> str:
     return "".join(f", {sql} AS {identifier(name)}" for name, sql in columns.items())
 
 
-def _is_hidden(viewer: Viewer, lock: threading.Lock, keys: Any) -> Any:
-    with lock:  # DuckDB calls this from several threads, and one search is enough.
-        hidden = viewer.hidden
-    return pl.Series(keys).is_in(hidden.implode()).to_arrow()
+class _TakenDown:
+    """The SQL function that tells which keys are hidden. DuckDB calls it from several threads."""
+
+    def __init__(self, viewer: Viewer) -> None:
+        self._viewer, self._lock, self._has_warned = viewer, threading.Lock(), False
+
+    def among(self, keys: Any) -> Any:
+        with self._lock:
+            found = pl.Series(keys).is_in(self._viewer.hidden.implode())
+            if found.any() and not self._has_warned:
+                logging.getLogger("curate").warning("Taken-down documents have an empty text here.")
+                self._has_warned = True
+        return found.to_arrow()
 
 
 def _registered_domain(urls: Any) -> Any:

@@ -167,8 +167,9 @@ def test_the_views_show_before_a_purge_what_they_show_after_it(bench, run_first)
     before = views()
     assert MARK not in str(before).lower() and prose(3) in str(before)
     assert bench.sql(f"SELECT count(*) FROM documents WHERE text ILIKE '%{MARK}%'") == [(0,)]
-    bench.cli("sql", "FROM corpus", "--version", "v1", "--out", out := bench.path / "out.parquet")
-    assert not holds_mark(out.read_bytes())
+    written = bench.cli("sql", "FROM corpus", "--version", "v1", "--out", out := bench.path / "out.parquet")
+    assert not holds_mark(out.read_bytes()) and written.stderr.count("have an empty text") == 1
+    assert "taken down" in bench.cli("explain", "target", "--version", "v1").stdout
     bench.project().purge(True)
     assert views() == before
 
