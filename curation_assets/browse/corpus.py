@@ -186,7 +186,7 @@ class OpenCorpus:
         for row in table.iter_rows(named=True):
             found = pattern.search(opening := row["_text"])
             if len(opening) < OPENING or (found and found.end() + AROUND <= _SHOWN_CHARACTERS):
-                texts[row["key"]] = Shown(*(row[each.name] for each in fields(Listed)), opening)
+                texts[row["key"]] = Shown(**{each.name: row[each.name] for each in fields(Listed)}, text=opening)
             else:
                 places.append(self.catalogue.place(row["_part"], row["key"]))
         documents = list((texts | self.viewer.read(places, masked=False)).values())

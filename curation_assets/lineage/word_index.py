@@ -93,4 +93,4 @@ def holding(words: pl.Series, folder: Path) -> pl.Series:
 
 
 def _hashes(words: pl.Series) -> NDArray[np.uint64]:
-    return words.hash().to_numpy() >> _PLACE_BITS
+    return np.asarray(words.hash().to_numpy() >> _PLACE_BITS)

@@ -55,8 +55,8 @@ def sketch_shingles(
     takedowns: pl.Series, hashes: pl.Series, shingled: pl.Series, *, passage: bool = False
 ) -> pl.DataFrame:
     """The same for texts of which only their `hashes` and their shingles are left."""
-    columns = {"passage": passage, "shingles": shingled.list.len(), "sample": shingled.list.head(SAMPLE)}
-    return pl.DataFrame({"takedown": takedowns, "text_hash": hashes}).with_columns(**columns).cast(SKETCHES)
+    table = pl.DataFrame({"takedown": takedowns, "text_hash": hashes}).with_columns(passage=passage)
+    return table.with_columns(shingles=shingled.list.len(), sample=shingled.list.head(SAMPLE)).cast(SKETCHES)
 
 
 def marks(takedowns: Iterable[str], hashes: pl.Series | None = None) -> pl.DataFrame:

@@ -63,7 +63,13 @@ def assert_whole(old, bench):
     listed = json.loads(bench.cli("versions", "--json").stdout)["versions"]
     assert [{name: row[name] for name in old.versions[0]} for row in listed] == old.versions
     assert old.manifest.items() <= json.loads(bench.cli("versions", "first").stdout).items()
-    for view, rows in old.views.items():
+    documents = old.views["documents"]
+    taken_down = pl.col("key").is_in(documents.filter(text=documents.filter(id="a5")["text"].item())["key"].implode())
+    for view, stored in old.views.items():
+        blanks = {name: blank for name, blank in {"text": "", "n": None}.items() if name in stored}
+        rows = stored.with_columns(
+            pl.when(taken_down).then(pl.lit(blank)).otherwise(name).alias(name) for name, blank in blanks.items()
+        )
         assert project.sql(f"FROM {view} ORDER BY key", "first").select(rows.columns).equals(rows), view
     assert project.verify().ok
 
