@@ -406,3 +406,10 @@ def test_declared_page_types_are_stored(bench, crawl):
     table, _ = parts.read_part(artifact.store, *artifact.parts.values())
     article, plain, text = table.sort("file")["page_types"].to_list()
     assert "og:article" in article and plain == [] and text is None
+
+
+def test_a_wildcard_skips_the_marks_that_the_browser_saves(bench):
+    bench.write("texts.jsonl", ["a document"])
+    bench.write("marked-bad.jsonl", ["a marked copy"])
+    source(bench, "*.jsonl").run()
+    assert bench.sql("SELECT text FROM corpus") == [("a document",)]

@@ -21,7 +21,7 @@ def list_snapshots(source: Reading, recipe: Path, store: Store) -> dict[str, lis
         return {}
     for name in source.snapshots:
         _check_name(name)
-    ours = [store.local_home, recipe]
+    ours = [store.local_home, recipe, recipe.with_name("marked-good.jsonl"), recipe.with_name("marked-bad.jsonl")]
     found = list_files(source.path, recipe.parent, source.snapshots, source.storage_options, ours, source.source_code)
     return {ONLY_SNAPSHOT if name is None else _check_name(name): files for name, files in found.items()}
 
