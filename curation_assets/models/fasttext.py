@@ -106,4 +106,8 @@ def read_header(path: Path) -> Header:
             file.seek(max(0, size - length - len(flags + shape)))
             if file.read(len(flags + shape)) == flags + shape:
                 return header
-    raise CurateError(f"the fastText model {path} is cut short or damaged: download or copy it again")
+    raise damaged(path)
+
+
+def damaged(path: Path) -> CurateError:
+    return CurateError(f"the fastText model {path} is cut short or damaged: download or copy it again")

@@ -13,7 +13,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from curation_assets.models.fasttext import HEADER, HIERARCHICAL, SOFTMAX, as_lines, model_labels, predict, read_header
+from curation_assets.models.fasttext import (
+    HEADER,
+    HIERARCHICAL,
+    SOFTMAX,
+    Header,
+    as_lines,
+    damaged,
+    model_labels,
+    predict,
+    read_header,
+)
 from curation_assets.text.buffers import Bytes, Offsets, utf8
 from curation_assets.text.hashes import BASE, Hashes, mix
 from curation_assets.text.jit import inline, leaf
@@ -40,13 +50,21 @@ class Dictionary(NamedTuple):
     longest: int
 
 
-class _Model(NamedTuple):
+class _Identifier(NamedTuple):
     dictionary: Dictionary
     vectors: Floats
     outputs: Floats
     tree: Offsets
     """The two children of each inner node, for a hierarchical softmax; else empty."""
     labels: pl.Series
+
+
+class _WordCache(NamedTuple):
+    """A slot has a word's hash, and the number and the sum of its vectors. A newcomer replaces its holder."""
+
+    keys: Hashes
+    counts: Integers
+    sums: Floats
 
 
 def likeliest(path: Path, texts: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -58,19 +76,29 @@ def likeliest(path: Path, texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     labels, chances = np.empty(len(texts), np.int64), np.empty(len(texts), np.float32)
     width = model.outputs.shape[1]
     slots = 1 << max(14, (_CACHE_BYTES // (4 * width)).bit_length() - 1)
-    cache = np.zeros(slots, np.uint64), np.empty(slots, np.int32), np.empty((slots, width), np.float32)
+    cache = _WordCache(np.zeros(slots, np.uint64), np.empty(slots, np.int32), np.empty((slots, width), np.float32))
     scratch = np.empty(width, np.float32), np.empty(len(model.labels) + 1, np.int64), np.empty(len(model.labels) + 1)
-    _classify(*utf8(as_lines(texts) + " </s>"), *model[:4], *cache, *scratch, labels, chances)
+    data, offsets = utf8(as_lines(texts) + " </s>")
+    _classify(
+        data, offsets, model.dictionary, model.vectors, model.outputs, model.tree, cache, scratch, labels, chances
+    )
     return model.labels.gather(labels), pl.Series(chances).clip(0, 1)
 
 
 @lru_cache(maxsize=4)
-def _load(path: Path, size: int, modified: int) -> _Model | None:
+def _load(path: Path, size: int, modified: int) -> _Identifier | None:
     """None for a model of another kind than the published identifiers."""
     header = read_header(path)
     has_subwords = header.longest and header.buckets and header.version >= 12
     if not has_subwords or header.word_ngrams > 1 or header.loss not in (SOFTMAX, HIERARCHICAL):
         return None
+    try:
+        return _read(path, header)
+    except (ValueError, IndexError, OverflowError):
+        raise damaged(path) from None
+
+
+def _read(path: Path, header: Header) -> _Identifier | None:
     file, at = np.asarray(np.memmap(path, np.uint8, "r")), HEADER.size
 
     def take(dtype: str, count: int = 1) -> NDArray[Any]:
@@ -98,7 +126,7 @@ def _load(path: Path, size: int, modified: int) -> _Model | None:
         if header.pruned < 0:  # Its vectors would take gigabytes in every worker.
             return None
         has_scales, (count, _) = take("?")[0], take("<i8", 2)
-        vectors = decoded(take("u1", take("<i4")[0]).reshape(count, -1))
+        vectors = decoded(take("u1", int(take("<i4")[0])).reshape(count, -1))
         vectors *= decoded(take("u1", count)[:, None]) if has_scales else 1
         vectors.flags.writeable = False
     else:
@@ -106,12 +134,16 @@ def _load(path: Path, size: int, modified: int) -> _Model | None:
     if take("?")[0] and is_quantised:  # So are the outputs.
         return None
     outputs = take("<f4", take("<i8", 2).prod()).reshape(header.labels, -1)
+    if at != len(file) or max(header.words - 1, ngram_rows.max()) >= len(vectors):  # The kernels check no bounds.
+        raise damaged(path)
 
     counts = [int.from_bytes(file[end - 9 : end - 1], "little") for end in ends[header.words :]]
     tree = _huffman_tree(counts) if header.loss == HIERARCHICAL else []
     order = hashes[: header.words].argsort()
     dictionary = Dictionary(hashes[order], order, ngram_rows, header.shortest, header.longest)
-    return _Model(dictionary, vectors, outputs, np.array(tree, np.int64).reshape(-1, 2), pl.Series(model_labels(path)))
+    return _Identifier(
+        dictionary, vectors, outputs, np.array(tree, np.int64).reshape(-1, 2), pl.Series(model_labels(path))
+    )
 
 
 def _huffman_tree(counts: list[int]) -> list[list[int]]:
@@ -233,16 +265,13 @@ def _classify(
     vectors: Floats,
     outputs: Floats,
     tree: Offsets,
-    keys: Hashes,
-    counts: Integers,
-    sums: Floats,
-    mean: Floats,
-    nodes: Offsets,
-    chances: Doubles,
+    cache: _WordCache,
+    scratch: tuple[Floats, Offsets, Doubles],
     labels: Offsets,
     scores: Floats,
 ) -> None:
-    """`keys`, `counts` and `sums` are the cache of words, in which a newcomer replaces the holder of its slot."""
+    keys, counts, sums = cache
+    mean, nodes, chances = scratch
     for document in range(len(labels)):
         for place in range(len(mean)):
             mean[place] = 0

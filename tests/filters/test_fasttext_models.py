@@ -62,3 +62,9 @@ def test_the_fast_identifier_agrees_with_fasttext(tmp_path, training, quantising
     assert labels.n_unique() > 3
     assert (scores - expected["scores"]).abs().max() < 1e-4
     assert likeliest(path, texts[100:101])[1].item() == scores[100]
+
+    whole = path.read_bytes()
+    (tmp_path / "holed").write_bytes(whole[:200] + whole[300:])
+    if "wordNgrams" not in training and training["loss"] != "ova":
+        with pytest.raises(CurateError, match="the fastText model .*holed"):
+            likeliest(tmp_path / "holed", texts)
