@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 else:
     Location = os.PathLike  # Only a store in a bucket pays for importing fsspec.
 
+_S3 = ("s3", "s3a")
+
 
 def locate(name: str, base: Path) -> Location:
     """A URL, or a path relative to `base`."""
@@ -34,7 +36,11 @@ def locate(name: str, base: Path) -> Location:
     except (ImportError, ValueError) as error:
         raise RecipeError("a bucket needs the extra: pip install '.[s3]'" if protocol == "s3" else str(error)) from None
     # Other machines write to it too, so a remembered listing would be wrong.
-    return UPath(name.rstrip("/"), use_listings_cache=False)
+    options: dict[str, Any] = {"use_listings_cache": False}
+    if protocol in _S3 and "AWS_MAX_ATTEMPTS" not in os.environ:
+        # These take about 20 seconds. With the client's own three, an outage of one second would end a run.
+        options["config_kwargs"] = {"retries": {"total_max_attempts": 10}}
+    return UPath(name.rstrip("/"), **options)
 
 
 def read(location: Location, start: int = 0, size: int | None = None) -> bytes:
@@ -49,7 +55,7 @@ def read(location: Location, start: int = 0, size: int | None = None) -> bytes:
 def _fetch(location: "UPath", start: int, size: int | None) -> bytes:
     if size is None and not start:
         # S3's client would first ask for the size, to fetch a large file in pieces.
-        one_request = {"max_concurrency": 1} if location.protocol in ("s3", "s3a") else {}
+        one_request = {"max_concurrency": 1} if location.protocol in _S3 else {}
         return bytes(location.fs.cat_file(location.path, **one_request))
     try:
         return bytes(location.fs.cat_file(location.path, start=start, end=None if size is None else start + size))

@@ -109,6 +109,13 @@ def test_a_refusal_in_mid_run_is_one_message_and_the_next_run_goes_on(
     assert bench.corpus() == ["a text"]
 
 
+def test_a_short_outage_is_waited_out(bucket, tmp_path):
+    store, failures = Store(locate(f"{bucket.url}/store", tmp_path)), iter([("502 Bad Gateway", b"")] * 3)
+    bucket.refusal = lambda asked: next(failures, None)
+    store.put_record("note", 1)
+    assert (bucket.requests["PUT"], store.record("note")) == (4, 1)
+
+
 def test_a_task_asks_for_neighbours_in_a_pack_once(bucket, tmp_path):
     store = Store(locate(f"{bucket.url}/store", tmp_path))
     with store.packing():
