@@ -1,9 +1,10 @@
-"""What the coordinator, the store and a bucket cost: `python benchmarks/engine.py [SUITE...]`."""
+"""What the coordinator, the store and a bucket cost: `python benchmarks/engine.py [SUITE[=ARGUMENT,...]]...`."""
 
 import json
 import sys
 import time
 from pathlib import Path
+from resource import RUSAGE_SELF, getrusage
 
 import inputs
 import orjson
@@ -25,52 +26,58 @@ def snapshots():
     show("100 MB in 1 snapshot; in 100", f"{seconds[0]:.1f} s; {seconds[1]:.1f} s, {seconds[1] / seconds[0]:.1f}x")
 
 
-def parts(number=100_000):
-    """A default run in which every document is a part, so that the workers have next to nothing to do.
+def parts(number=100_000, filled=100):
+    """A default run on so many parts, of which `filled` hold a short document and the others none.
 
-    The sizes of parts and groups are patched in this process and, by a plug-in, in the workers.
+    It runs in this process, after a small run that takes the cost of imports. The memory needs Linux.
     """
     from curation_assets import Project
-    from curation_assets.project import in_process
+    from curation_assets.resources.workers import collect_rarely
 
-    number, own = int(number), psutil.Process()
-    trial = Trial("parts", "in/*.jsonl", {}, plugins=["small_parts.py"])
-    (trial.folder / "small_parts.py").write_text(
-        "from curation_assets.stages.read import parts, tasks\nparts.PART_BYTES, tasks.SMALL_FILE_BYTES = 1, 0"
+    def project(number, filled):
+        trial = Trial("parts", "in/*.jsonl", {}, plugins=[str(Path(__file__).with_name("small_parts.py"))])
+        (trial.folder / "in").mkdir()
+        for file in range(number):
+            has_text = file * filled % number < filled
+            (trial.folder / f"in/{file:06}.jsonl").write_bytes(orjson.dumps({"text": next(texts)}) if has_text else b"")
+        return Project(trial.folder)
+
+    number, filled, texts = int(number), int(filled), inputs.generated("short")
+    collect_rarely()  # As the command does.
+    project(5, 5).run(workers=2)
+    large = project(number, filled)
+    Path("/proc/self/clear_refs").write_text("5")  # The peak of memory starts anew.
+    memory, started = psutil.Process().memory_info().rss, time.process_time()
+    large.run(workers=2)
+    seconds, memory = time.process_time() - started, getrusage(RUSAGE_SELF).ru_maxrss * 1024 - memory
+    files = sum(path.is_file() for path in large.store.home.rglob("*"))
+    show(
+        f"{number:,} parts, {min(filled, number):,} filled: the coordinator", f"{seconds:.1f} s, {memory / 1e6:.0f} MB"
     )
-    (trial.folder / "in").mkdir()
-    texts = inputs.generated("short")
-    for file in range(number):
-        (trial.folder / f"in/{file:06}.jsonl").write_bytes(orjson.dumps({"text": next(texts)}))
-    project = Project(trial.folder)
-    project.recipe_file.recipe  # noqa: B018  Imports are no cost of a part.
-    memory, started, spent, peaks = own.memory_info().rss, time.process_time(), {}, [0]
-
-    def progress(node, done, total):
-        spent.setdefault(node.asset, time.process_time())
-        peaks[0] = max(peaks[0], own.memory_info().rss)
-
-    project.run(workers=2, execute=in_process, progress=progress)
-    seconds, files = time.process_time() - started, sum(path.is_file() for path in project.store.home.rglob("*"))
-    costs = f"{seconds / number * 1e3:.2f} ms, {(peaks[0] - memory) / number / 1e3:.1f} kB, {files / number:.2f} files"
-    show(f"{number:,} parts: the coordinator's CPU time and memory, and files, a part", costs)
-    ends = [*list(spent.values())[1:], started + seconds]
-    for (asset, start), end in zip(spent.items(), ends, strict=True):
-        show(f"  {asset}", f"{(end - start) / number * 1e3:.3f} ms")
+    show("  a part", f"{seconds / number * 1e3:.2f} ms, {memory / number / 1e3:.1f} kB, {files / number:.2f} files")
 
 
-def bucket(megabytes=256):
-    """Requests to an S3 server on loopback, which holds the input too."""
+def bucket(megabytes=512):
+    """Requests to an S3 server on loopback, which holds the input too.
+
+    The second run is as on a large cluster: tasks go in groups, and no worker meets a part twice.
+    """
     from tests.buckets import serving
 
-    with serving(WORK / "cache") as server:
-        for file in inputs.jsonl("web", int(megabytes), 4).glob("*.jsonl"):
-            server.put(f"in/{file.name}", file.read_bytes())
-        run = Trial("bucket", f"{server.url}/in/*.jsonl", {}, store=f"{server.url}/store").run()
-        each = {method: round(count * 1000 / int(megabytes)) for method, count in server.requests.most_common()}
-        show(
-            f"{megabytes} MB in {run.seconds:.0f} s: requests a gigabyte", f"{sum(each.values()):,} {json.dumps(each)}"
-        )
+    as_cluster = """
+from curation_assets.engine import job
+from curation_assets.resources import store
+job.MIN_GROUPED, job._GROUPS_A_WORKER, store._kept = 2, 1, store._checked
+"""
+    for label, plugins in ("two workers", []), ("as on a cluster", ["as_cluster.py"]):
+        with serving(WORK / "cache") as server:
+            for file in inputs.jsonl("web", int(megabytes), 4).glob("*.jsonl"):
+                server.put(f"in/{file.name}", file.read_bytes())
+            trial = Trial("bucket", f"{server.url}/in/*.jsonl", {}, store=f"{server.url}/store", plugins=plugins)
+            (trial.folder / "as_cluster.py").write_text(as_cluster)
+            trial.run()
+            each = {method: round(count * 1000 / int(megabytes)) for method, count in server.requests.most_common()}
+            show(f"{megabytes} MB, {label}: requests a gigabyte", f"{sum(each.values()):,} {json.dumps(each)}")
 
 
 def own_code():
@@ -116,4 +123,4 @@ def join_and_cap():
 if __name__ == "__main__":
     SUITES = {suite.__name__: suite for suite in (snapshots, parts, bucket, own_code, join_and_cap)}
     for name, _, argument in (word.partition("=") for word in sys.argv[1:] or SUITES):
-        SUITES[name](*filter(None, [argument]))
+        SUITES[name](*filter(None, argument.split(",")))
