@@ -40,7 +40,8 @@ def locate(name: str, base: Path) -> Location:
     if protocol in _S3 and "AWS_MAX_ATTEMPTS" not in os.environ:
         # These take about 20 seconds. With the client's own three, an outage of one second would end a run.
         options["config_kwargs"] = {"retries": {"total_max_attempts": 10}}
-    return UPath(name.rstrip("/"), **options)
+    bucket: UPath = UPath(name.rstrip("/"), **options)
+    return bucket
 
 
 def read(location: Location, start: int = 0, size: int | None = None) -> bytes:
@@ -192,9 +193,9 @@ def _asking(action: str, location: Location, *answers: type[Exception]) -> Itera
     """Any failure but these `answers` becomes one message. The client has retried by then."""
     try:
         yield
-    except (MemoryError, *answers):
-        raise
     except Exception as error:  # Each bucket's client has errors of its own.
+        if isinstance(error, (MemoryError, *answers)):
+            raise
         raise BucketError(f"cannot {action} {location}: {str(error).rstrip('.') or type(error).__name__}") from None
 
 
