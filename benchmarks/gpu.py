@@ -1,4 +1,4 @@
-"""Transformer scores, embeddings and GPT proxies on a GPU. It needs the extra `transformers`, and takes five minutes.
+"""Transformer scores, embeddings and GPT proxies on a GPU. It needs the extra `transformers`, and takes seven minutes.
 
 python benchmarks/gpu.py [scoring] [proxies] [FOLDER]
 

@@ -158,7 +158,9 @@ def _class_outputs(config: Any, output: Any, mask: Any) -> Any:
 
 def _pooled(pooling: str, output: Any, mask: Any) -> Any:
     tokens = output.last_hidden_state.float()
-    return (tokens * mask[..., None]).sum(1) / mask.sum(1, keepdim=True) if pooling == "mean" else tokens[:, 0]
+    if pooling == "first":
+        return tokens[:, 0]
+    return (tokens * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
 
 
 def _run(
