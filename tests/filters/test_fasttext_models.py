@@ -66,5 +66,5 @@ def test_the_fast_identifier_agrees_with_fasttext(tmp_path, training, quantising
     whole = path.read_bytes()
     (tmp_path / "holed").write_bytes(whole[:200] + whole[300:])
     if "wordNgrams" not in training and training["loss"] != "ova":
-        with pytest.raises(CurateError, match="the fastText model .*holed"):
+        with pytest.raises(CurateError, match=r"the fastText model .*holed"):
             likeliest(tmp_path / "holed", texts)
