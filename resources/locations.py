@@ -39,7 +39,9 @@ def locate(name: str, base: Path) -> Location:
     options: dict[str, Any] = {"use_listings_cache": False}
     if protocol in _S3 and "AWS_MAX_ATTEMPTS" not in os.environ:
         # These take about 20 seconds. With the client's own three, an outage of one second would end a run.
-        options["config_kwargs"] = {"retries": {"total_max_attempts": 10}}
+        # Without a mode the client would write one into these options, which are part of a path's identity.
+        retries = {"total_max_attempts": 10, "mode": os.environ.get("AWS_RETRY_MODE", "legacy")}
+        options["config_kwargs"] = {"retries": retries}
     bucket: UPath = UPath(name.rstrip("/"), **options)
     return bucket
 
