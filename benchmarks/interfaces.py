@@ -51,5 +51,6 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or [*FEATURES, *FILES]:
         if name in FILES:
             three_ways(name, FILES[name] or inputs.crawl(), {}, {})
-        for megabytes in (1, 100) if name in FEATURES else ():
+        large = 10 if name == "semantic" else 100  # It embeds every document.
+        for megabytes in (1, large) if name in FEATURES else ():
             three_ways(f"{name}, {megabytes} MB", inputs.jsonl("web_c4", megabytes, 1), *FEATURES[name])
