@@ -47,7 +47,7 @@ _HTML_TAG = re.compile(
 )
 
 _BATCH = 256  # Documents encoded at once: their encodings stay in the processor's cache.
-_BATCH_BYTES = 2**21
+_BATCH_BYTES = 2**19
 _WORD_EDGE = re.compile(r"(?<=\w)(?=\W)|(?<=\n)(?=\w)")
 _SEAM_CONTEXT = 1000
 

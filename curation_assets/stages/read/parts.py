@@ -106,8 +106,12 @@ class PartWriter:
         table = pl.DataFrame(pa.Table.from_batches(self._batches))
         table = table.with_columns(source=pl.lit(self._source), snapshot=pl.lit(self._snapshot))
         beside = {POLICIES: pl.DataFrame(self._policies, _POLICY_SCHEMA, orient="row")} if self._policies else {}
+        is_huge = self._size > PART_BYTES
         self._batches, self._policies, self._size = [], [], 0
         self._parts[f"{self._name}-{len(self._parts)}"] = store_part(self._store, table, counts, beside, self._erasure)
+        if is_huge:  # Arrow would keep this memory, which later stages cannot use, since they allocate through Polars.
+            del table
+            pa.default_memory_pool().release_unused()
 
 
 def store_part(
