@@ -2,7 +2,7 @@
 
 usage: python benchmarks/product.py [SUITE...] [--peer PYTHON]
 
-PYTHON is the interpreter of an environment with datatrove; without it the suite `peer` is left out.
+PYTHON is the interpreter of an environment with datatrove; without it the suites `peer_warc` and `peer_text` are left out.
 """
 
 import argparse
@@ -33,13 +33,14 @@ def startup():
     show("a second run of the demo", f"{timed([*CURATE, 'run'], WORK / 'projects/demo1').seconds:.2f} s")
 
 
-def peer(python):
-    def theirs(folder, *options):
-        shutil.rmtree(WORK / "projects/peer", ignore_errors=True)
-        return timed([python, SHARED / "tools/datatrove_fineweb.py", folder, WORK / "projects/peer", *options]).seconds
+def peer_seconds(python, folder, *options):
+    shutil.rmtree(WORK / "projects/peer", ignore_errors=True)
+    return timed([python, SHARED / "tools/datatrove_fineweb.py", folder, WORK / "projects/peer", *options]).seconds
 
+
+def peer_warc(python):
     crawl = inputs.crawl()
-    slow, quick = theirs(crawl), theirs(crawl, "--extractor", "resiliparse")
+    slow, quick = peer_seconds(python, crawl), peer_seconds(python, crawl, "--extractor", "resiliparse")
     show("WARC: the peer with trafilatura, with resiliparse", f"{slow:.0f} s, {quick:.0f} s")
     for engine in ("trafilatura", "blocks"):
         ours = Trial("warc", crawl, FINEWEB | {"extract": {"engine": engine}}).run().seconds
@@ -47,11 +48,15 @@ def peer(python):
     tenfold = Trial("warc", inputs.crawls(10) / "{snapshot}/*.gz", FINEWEB | {"extract": {"engine": "blocks"}}).run()
     ours = tenfold.seconds / 10
     show("WARC: ours with blocks, each of ten crawls", f"{ours:.1f} s: {slow / ours:.1f}x, {quick / ours:.1f}x")
-    rate = 16 / theirs(inputs.jsonl("web", 16, 2))
+
+
+def peer_text(python):
+    rate = 16 / peer_seconds(python, inputs.jsonl("web", 16, 2))
     show("JSONL: the peer on 16 MB", f"{rate:.3f} MB/s")
-    for megabytes in (200, 1000):
-        ours = megabytes / Trial("jsonl", inputs.jsonl("web", megabytes, 1)).run().seconds
-        show(f"JSONL: ours on {megabytes} MB", f"{ours:.1f} MB/s: {ours / rate:.0f}x")
+    for megabytes in (200, 1000, 5000):
+        run = Trial("jsonl", inputs.jsonl("web", megabytes, 1)).run()
+        ours = megabytes / run.seconds
+        show(f"JSONL: ours on {megabytes} MB", f"{ours:.1f} MB/s: {ours / rate:.0f}x, {run.peak_mb:.0f} MB")
 
 
 def shapes():
@@ -150,14 +155,14 @@ def planning():
 
 
 if __name__ == "__main__":
-    suites = {suite.__name__: suite for suite in (startup, peer, shapes, gigabyte, scale, planning)}
+    suites = {suite.__name__: suite for suite in (startup, peer_warc, peer_text, shapes, gigabyte, scale, planning)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(suites))
     parser.add_argument("--peer", metavar="PYTHON")
     options = parser.parse_args()
     Trial("warm", inputs.crawl() / "crawl-00000.warc.gz", FINEWEB | {"extract": {"engine": "blocks"}}).run()
-    for name in options.suites or [name for name in suites if options.peer or name != "peer"]:
-        if name not in suites or (name == "peer" and not options.peer):
+    for name in options.suites or [name for name in suites if options.peer or not name.startswith("peer")]:
+        if name not in suites or (name.startswith("peer") and not options.peer):
             sys.exit(parser.format_help())
-        suites[name](*[options.peer] * (name == "peer"))
+        suites[name](*[options.peer] * name.startswith("peer"))
     shutil.rmtree(WORK / "projects")
