@@ -2,7 +2,7 @@
 
 usage: python benchmarks/product.py [SUITE...] [--peer PYTHON]
 
-PYTHON is the interpreter of an environment with datatrove; without it the suites `peer_warc` and `peer_text` are left out.
+PYTHON is the interpreter of an environment with datatrove; without it `peer_warc` and `peer_text` are left out.
 """
 
 import argparse
