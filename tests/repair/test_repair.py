@@ -57,6 +57,11 @@ def test_other_repairs_on_request():
     assert repaired("\x1b[1mQ&amp;A\x07\tend", control_characters=True) == ["Q&amp;A\tend"]
 
 
+def test_in_a_suspected_text_ftfy_judges_every_line():
+    line = "The mast is up.Â It holds the gauge."
+    assert repaired(f"{garbled(SENTENCES[3])}\n{line}") == [f"{SENTENCES[3]}\nThe mast is up.\xa0It holds the gauge."]
+
+
 def test_the_screen_misses_no_line_that_ftfy_suspects_and_every_repair_applies():
     chance = random.Random(0)
     pieces = [*"aA .\n\xa0\x92ÃÂâ€™©éíÐ°ВЂ√±╨�字", "í\xa0½", "í¸\x80", "À\x80"]

@@ -49,8 +49,7 @@ def _decoded_again(lines: list[str]) -> list[str]:
     """Line by line, since a page often has good text around a garbled quotation."""
     import ftfy
 
-    screened = zip(lines, _suspects(pl.Series(lines)), strict=True)
-    fixes = [ftfy.fix_encoding_and_explain(line) if is_suspect else (line, None) for line, is_suspect in screened]
+    fixes = [(line, None) if line.isascii() else ftfy.fix_encoding_and_explain(line) for line in lines]
     fixed = [text for text, _ in fixes]
     plans = Counter(tuple(plan) for _, plan in fixes if plan and plan[-1] == ("decode", "utf-8"))
     # A short line such as `siÄ™` proves nothing by itself, but it was garbled in the same way as the others.
