@@ -9,23 +9,23 @@ from pathlib import Path
 import orjson
 from filelock import FileLock
 
+from curation_assets.io.examples import MARKS, marked_files
 from curation_assets.lineage.viewer import Shown
 from curation_assets.resources import locations
 from curation_assets.resources.errors import CurateError
 
-KINDS = ("good", "bad")
 _HASH = "extracted_hash"
 
 
 class Marks:
     def __init__(self, recipe: Path, lock: Path) -> None:
         """`curate browse` and `curate ui` may both be serving, and take turns by the `lock`."""
-        self.files = {kind: recipe.with_name(f"marked-{kind}.jsonl") for kind in KINDS}
+        self.files = marked_files(recipe)
         self._lock = lock
 
     def by_hash(self) -> dict[str, str]:
         """Hashes are strings here, since many readers of JSON would round them."""
-        return {text_hash: kind for kind in KINDS for text_hash, _ in self._lines(kind)}
+        return {text_hash: kind for kind in MARKS for text_hash, _ in self._lines(kind)}
 
     def set(self, document: Shown, text_hash: int, mark: str | None) -> None:
         """None takes a mark away. All other lines stay as they are, also those that the user wrote."""
@@ -33,9 +33,9 @@ class Marks:
             raise CurateError("this document has no text for a classifier to learn from")
         new = orjson.dumps({_HASH: str(text_hash), "id": document.id, "url": document.url, "text": document.text})
         with FileLock(self._lock):
-            before = {kind: self._lines(kind) for kind in KINDS}
+            before = {kind: self._lines(kind) for kind in MARKS}
             # The new mark is written before the old one goes, so that no failure leaves neither.
-            for kind in sorted(KINDS, key=lambda kind: kind != mark):
+            for kind in sorted(MARKS, key=lambda kind: kind != mark):
                 others = [line for known, line in before[kind] if known != str(text_hash)]
                 if kind == mark or len(others) < len(before[kind]):
                     lines = [*others, new.decode()] if kind == mark else others

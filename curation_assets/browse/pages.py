@@ -12,8 +12,9 @@ import polars as pl
 from curation_assets.browse.comparison import difference
 from curation_assets.browse.corpus import PAGE, Filters, OpenCorpus, number_in
 from curation_assets.browse.highlights import highlighted
-from curation_assets.browse.marks import KINDS, Marks
+from curation_assets.browse.marks import Marks
 from curation_assets.engine.versions import CURRENT, Version
+from curation_assets.io.examples import MARKS
 from curation_assets.lineage.diff import recipe_changes
 from curation_assets.lineage.evidence import offending_lines
 from curation_assets.lineage.explain import story
@@ -201,7 +202,7 @@ class Pages:
 
     def mark(self, query: Query) -> str:
         corpus, mark = self.corpus(query.get("version", "")), query.get("mark", "")
-        if mark and mark not in KINDS:
+        if mark and mark not in MARKS:
             raise NotFoundError("a mark is good or bad")
         place = self._found(corpus, query.get("key", ""))
         if (document := corpus.viewer.read([place]).get(place.key)) is None:

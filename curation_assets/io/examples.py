@@ -17,6 +17,13 @@ from curation_assets.io.readers.reader import Allowance, ReadOptions
 from curation_assets.io.records import BadRecord, DamagedFile, Document, Fault, NoText, Record
 from curation_assets.resources.errors import CurateError
 
+MARKS = ("good", "bad")
+
+
+def marked_files(recipe: Path) -> dict[str, Path]:
+    """Where `curate browse` saves the documents that have each mark."""
+    return {mark: recipe.with_name(f"marked-{mark}.jsonl") for mark in MARKS}
+
 
 def find_files(path: str | Path) -> list[SourceFile]:
     """The files that a file name, folder, glob or URL stands for, sorted by name."""

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-import psutil
-
 from curation_assets.resources.errors import CurateError
 
 _CONTEXT_BYTES = 2**30
@@ -44,6 +42,7 @@ def worker_memory(device: str, needed: int) -> int:
     """
     if device == "cpu" or not (cards := _cards(device)):
         return needed
+    import psutil
     import torch
 
     on_cards = sum(torch.cuda.get_device_properties(card).total_memory for card in cards)

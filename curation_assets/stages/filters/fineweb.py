@@ -9,10 +9,7 @@ from curation_assets.stages.filters.prose import judged_text
 from curation_assets.stages.filters.repetition import duplicates
 from curation_assets.stages.filters.shares import Schema, filled, ratio, totals
 from curation_assets.text.lines import split_lines
-from curation_assets.text.segments import (
-    TERMINAL_PUNCTUATION,
-    split_segments,
-)
+from curation_assets.text.segments import TERMINAL_PUNCTUATION, split_segments
 
 SHORT_LINE = 30
 

@@ -56,14 +56,13 @@ def apply_rules(flow: Flow, rules: Rules) -> None:
     if wanted("word_divergence", ["word_divergence"]):
         reference = flow.gather(word_distribution, {"documents": flow.select("text")}, version=1)
         flow.measure(word_divergence, {"reference": reference}, version=1, schema={"word_divergence": pl.Float32})
-    counted = ["text", "words", "segment_counts"]
+    schema, inputs = CLEANED_SIGNALS, ["text", "words", "segment_counts"]
     if rules.clean:
         removed = {"removed_counts": COUNTS}
         flow.edit(cleaned_lines, {"clean": rules.clean}, version=2, text="cleaned", schema=removed, counts_words=False)
-        schema, columns = {"cleaned_words": pl.UInt32, **CLEANED_SIGNALS}, [*counted, *removed, "cleaned_bytes"]
-        flow.measure(cleaned_signals, reading, version=2, schema=schema, columns=columns)
-    elif wanted("cleaned_signals", CLEANED_SIGNALS):
-        flow.measure(cleaned_signals, reading, version=2, schema=CLEANED_SIGNALS, columns=counted)
+        schema, inputs = {"cleaned_words": pl.UInt32, **schema}, [*inputs, *removed, "cleaned_bytes"]
+    if rules.clean or wanted("cleaned_signals", CLEANED_SIGNALS):
+        flow.measure(cleaned_signals, reading, version=2, schema=schema, columns=inputs)
 
     flow.drop(*thresholds)
     if lists := {name: listed for name, listed in rules.word_lists.items() if listed}:

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from curation_assets.io.examples import marked_files
 from curation_assets.io.files import SourceFile
 from curation_assets.io.folders import folders_for
 from curation_assets.io.listing import list_files
@@ -21,7 +22,7 @@ def list_snapshots(source: Reading, recipe: Path, store: Store) -> dict[str, lis
         return {}
     for name in source.snapshots:
         _check_name(name)
-    ours = [store.local_home, recipe, recipe.with_name("marked-good.jsonl"), recipe.with_name("marked-bad.jsonl")]
+    ours = [store.local_home, recipe, *marked_files(recipe).values()]
     found = list_files(source.path, recipe.parent, source.snapshots, source.storage_options, ours, source.source_code)
     return {ONLY_SNAPSHOT if name is None else _check_name(name): files for name, files in found.items()}
 
