@@ -6,7 +6,7 @@ unchanged, and does as much for an empty part as for a full one, except in the m
 
 import multiprocessing
 
-from curation_assets.engine import job, shuffle
+from curation_assets.engine import fusing, job, shuffle
 from curation_assets.stages.dedup import links, scope
 from curation_assets.stages.read import parts, tasks
 
@@ -20,7 +20,7 @@ def once(key, make):
     return KNOWN[key]
 
 
-def one_part(function, batch, earlier, real=job._one_part):
+def one_part(function, batch, earlier, real=job.one_part):
     if batch.rows:
         return real(function, batch, earlier)
     return {batch.part: once(function, lambda: real(function, batch, earlier)[batch.part])}
@@ -51,5 +51,6 @@ def tables(schema, function, group, counts, real=shuffle._tables):
 
 
 if multiprocessing.parent_process():
-    job._one_part, parts.PartWriter.finish, links._signals = one_part, finish, signals
+    fusing.one_part = one_part
+    job.one_part, parts.PartWriter.finish, links._signals = one_part, finish, signals
     scope._files, shuffle._tables = files, tables

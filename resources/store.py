@@ -62,6 +62,7 @@ class _Pack:
 
 
 _OPEN_PACK: ContextVar[_Pack | None] = ContextVar("pack", default=None)
+_HELD: ContextVar[dict[str, pl.DataFrame] | None] = ContextVar("held", default=None)
 _FETCHED: ContextVar[dict[str, tuple[int, bytes]] | None] = ContextVar("fetched", default=None)
 
 
@@ -150,10 +151,14 @@ class Store:
 
     def put(self, table: pl.DataFrame, *, compress: bool = True) -> Table:
         buffer = io.BytesIO()
-        table.rechunk().write_parquet(buffer, compression="zstd" if compress else "uncompressed", statistics=False)
+        table = table.rechunk()
+        table.write_parquet(buffer, compression="zstd" if compress else "uncompressed", statistics=False)
         data, pack = buffer.getbuffer(), _OPEN_PACK.get()
         identity = bytes_digest(data), table_digest(table), table.height, len(data)
-        if pack is None or len(data) > SMALL_TABLE_BYTES:
+        if (held := _HELD.get()) is not None:
+            held[identity[0]] = table
+        # A pack stays while any of its tables is needed, so it takes no large column that `gc` could not free.
+        if pack is None or len(data) > (SMALL_TABLE_BYTES if compress else _KEPT_BYTES):
             self.write(self.path(stored := Table(*identity)), data)
             return stored
         stored = Table(*identity, pack.name, len(pack.data))
@@ -182,6 +187,15 @@ class Store:
         finally:
             _FETCHED.reset(token)
 
+    @contextmanager
+    def reading_once(self) -> Iterator[None]:
+        """Each table that this thread reads or puts stays in memory until the block ends."""
+        token = _HELD.set({})
+        try:
+            yield
+        finally:
+            _HELD.reset(token)
+
     def _flush(self, pack: _Pack) -> None:
         if pack.data:
             self.write(self.path(Table("", "", 0, 0, pack.name)), bytes(pack.data))
@@ -194,10 +208,14 @@ class Store:
         return (_kept if is_kept else _checked)(self.path(table), table)
 
     def read(self, table: Table, columns: Sequence[str] | None = None) -> pl.DataFrame:
-        data = self.read_bytes(table)
-        if table.size > _DECODED_BYTES:
-            return pl.read_parquet(data, columns=None if columns is None else list(columns))
-        whole = _decoded(data)
+        if (held := _HELD.get()) is not None:
+            if table.checksum not in held:
+                held[table.checksum] = pl.read_parquet(self.read_bytes(table))
+            whole = held[table.checksum]
+        elif table.size <= _DECODED_BYTES:
+            whole = _decoded(self.read_bytes(table))
+        else:
+            return pl.read_parquet(self.read_bytes(table), columns=None if columns is None else list(columns))
         return whole.clone() if columns is None else pl.DataFrame([whole.get_column(name) for name in columns])
 
     def publish(self, directory: Location, label: str, checksums: Mapping[str, str] | None = None) -> Folder:

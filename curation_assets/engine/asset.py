@@ -72,15 +72,15 @@ class Asset:
     """The digest of each plug-in whose code it may run."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "description", self.description or inspect.getdoc(self.build) or "")
+        object.__setattr__(self, "description", self.description or inspect.getdoc(self.measures or self.build) or "")
         if isinstance(self.build, partial) or isinstance(self.measures, partial):
             raise RecipeError(f"{self.key}: what a partial binds is in no address: pass it in the arguments")
         modules = [getattr(function, "__module__", "") for function in (self.build, self.measures)]
         object.__setattr__(self, "plugins", versions_behind(modules))
 
-    def resolved(self, replace: Callable[[Any], Any]) -> dict[str, Any]:
+    def resolved(self, replace: Callable[[Any], Any], without: str = "") -> dict[str, Any]:
         """The arguments, with each reference replaced, also inside plain lists, tuples and dictionaries."""
-        return {name: _replaced(value, replace) for name, value in self.arguments.items()}
+        return {name: _replaced(value, replace) for name, value in self.arguments.items() if name != without}
 
     @cached_property
     def references(self) -> list["Asset | Selection"]:

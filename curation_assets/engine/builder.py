@@ -7,19 +7,17 @@ import time
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from functools import cache
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
-from typing import Any
 
 from curation_assets.engine.artifact import Artifact, Manifest, Output
-from curation_assets.engine.asset import Asset, Node, PerSnapshot, Unhashed, plain
+from curation_assets.engine.asset import Node, plain
 from curation_assets.engine.checks import require_invariants
+from curation_assets.engine.fusing import Fuser
 from curation_assets.engine.job import Job, Progress
 from curation_assets.engine.maintenance import repair, verify
 from curation_assets.engine.parts import DIGEST, KEPT, SECONDS, Parts
 from curation_assets.engine.planner import Planner
-from curation_assets.engine.selection import Selection
 from curation_assets.engine.versions import CURRENT, Versions
 from curation_assets.resources import locations
 from curation_assets.resources.errors import CurateError, DamagedError
@@ -48,9 +46,16 @@ class Builder:
     results: dict[Node, Built] = field(default_factory=dict)
     failures: dict[Node, Exception] = field(default_factory=dict)
     """What each node that failed in `build_many` raised."""
+    _computing: set[Node] = field(default_factory=set, init=False)
     _stopping: threading.Event = field(default_factory=threading.Event, init=False)
     _shipping: threading.Lock = field(default_factory=threading.Lock, init=False)
     _shipped: bool = field(default=False, init=False)
+
+    def __post_init__(self) -> None:
+        self._fuser = Fuser(self.planner, ())
+
+    def is_at_work(self, node: Node) -> bool:
+        return node in self._computing or node in self._fuser.running
 
     def build(self, node: Node, *, force: bool = False) -> Built:
         """Bring a node up to date. The caller holds the store's lock, and has built the node's parents.
@@ -61,8 +66,12 @@ class Builder:
         if found:
             self.results.setdefault(node, Built(found, computed=False))
         else:
-            with self.planner.graph.recipe_file.located():
-                self.results[node] = self._compute(node, force)
+            self._computing.add(node)
+            try:
+                with self.planner.graph.recipe_file.located():
+                    self.results[node] = self._compute(node, force)
+            finally:
+                self._computing.remove(node)
         require_invariants(self.planner, node)
         return self.results[node]
 
@@ -100,6 +109,7 @@ class Builder:
         running: dict[Future[Built], Node] = {}
         width = min(2 * self.workers.count, _MAX_SIDE_BY_SIDE)
         self.failures.clear()
+        self._fuser = Fuser(self.planner, (node for node in nodes if node not in forced))
         with ThreadPoolExecutor(max(width, 1)) as threads:
             try:
                 while True:
@@ -160,20 +170,15 @@ class Builder:
         planner, store, asset = self.planner, self.planner.store, self.planner.graph.assets[node.asset]
         address = planner.address(node)
         assert address is not None, f"the parents of {node} are not built"
-        models = [
-            planner.built(reference.key, snapshot).digest
-            for reference in asset.references
-            if isinstance(reference, Asset)
-            for snapshot in planner.snapshots(node, reference)
-        ]
-        started = time.perf_counter()
         self._ship_inputs()
         with store.scratch() as scratch, unchanged_inputs():
-            job = Job(node, digest(asset.identity, models), store, self.workers, scratch, self._report, force, address)
+            job = Job(node, planner.identity(node), store, self.workers, scratch, self._report, force, address)
             if force:
                 locations.delete_folder(job.shared)
             self._report(node, 0, 0)
-            output = asset.build(job, **self._arguments(node, asset))
+            job.work = self._fuser.work_for(job)
+            started = time.perf_counter() - (job.work.seconds if job.work else 0)
+            output = asset.build(job, **planner.arguments(node))
         seconds, parts = time.perf_counter() - started, Parts.of(output.parts)
         summaries = [(name, row[DIGEST], row[KEPT], row[SECONDS]) for name, row in parts.rows()]
         manifest = Manifest(
@@ -198,8 +203,7 @@ class Builder:
         artifact = Artifact.save(store, manifest, parts if summaries else None, arguments)
         planner.note_built(node, artifact)
         locations.delete_folder(job.shared)
-        computed = job.worked if job.worked is not None else job.processed != 0
-        return Built(artifact, computed or bool(job.processed), job.processed or 0)
+        return Built(artifact, job.work.is_new, job.work.processed) if job.work else Built(artifact, computed=True)
 
     def _require_untagged(self, node: Node, address: str) -> None:
         """A version names its assets by address, so another result at that address would change it."""
@@ -217,26 +221,6 @@ class Builder:
                 for file in self.planner.graph.fingerprints.identified.values():
                     file.ship()
             self._shipped = True
-
-    def _arguments(self, node: Node, asset: Asset) -> dict[str, Any]:
-        built = cache(self.planner.built)
-
-        def argument(value: Asset | Selection | PerSnapshot | Unhashed) -> Any:
-            if isinstance(value, Unhashed):
-                return value.value
-            if isinstance(value, PerSnapshot):
-                return value.values[node.snapshot or ""]
-            snapshots = self.planner.snapshots(node, value)
-            if isinstance(value, Selection):
-                return [batch for snapshot in snapshots for batch in value.batches(parent, snapshot or "")]
-            if value.partitioned_by in (None, asset.partitioned_by):
-                return parent(value.key, node.snapshot)
-            return {snapshot: parent(value.key, snapshot) for snapshot in snapshots}
-
-        def parent(key: str, snapshot: str | None) -> Artifact:
-            return built(*self.planner.node(key, snapshot))
-
-        return asset.resolved(argument)
 
 
 def prepare_worker() -> None:

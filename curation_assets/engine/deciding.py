@@ -1,17 +1,15 @@
 """Running a decider: rules over stored signals give each entrant a verdict."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from curation_assets.engine.artifact import Output, Part, total
+from curation_assets.engine.artifact import Part, total
 from curation_assets.engine.conditions import holds
 from curation_assets.engine.expressions import evaluate
 from curation_assets.engine.fields import count_types
-from curation_assets.engine.job import Job
 from curation_assets.engine.rules import Rule
 from curation_assets.engine.selection import DOMAIN, EXTRACTED, Batch
 from curation_assets.recipe.sql import names_in
@@ -19,12 +17,6 @@ from curation_assets.resources.errors import RecipeError
 from curation_assets.resources.hashing import digest, table_digest
 from curation_assets.resources.store import Store
 from curation_assets.text.hashes import text_hashes
-
-
-def decide(job: Job, documents: list[Batch], rules: Sequence[Rule], sizes: Mapping[str, str]) -> Output:
-    """`sizes` names, for each stage, the column with the size of the text as that stage leaves it."""
-    parts = job.each_part(partial(_decide_part, rules, sizes), documents)
-    return Output(parts, stats=parts.total())
 
 
 def failures(table: pl.DataFrame, batch: Batch, rules: Sequence[Rule]) -> pl.DataFrame:
@@ -43,7 +35,8 @@ def failures(table: pl.DataFrame, batch: Batch, rules: Sequence[Rule]) -> pl.Dat
     return evaluate(table, batch.field_types, conditions).drop("key")
 
 
-def _decide_part(rules: Sequence[Rule], sizes: Mapping[str, str], batch: Batch) -> Part:
+def decide(batch: Batch, identity: str, rules: Sequence[Rule], sizes: Mapping[str, str]) -> Part:
+    """`sizes` names, for each stage, the column with the size of the text as that stage leaves it."""
     table = batch.read()
     # In NumPy, since each operation of Polars has a fixed cost. Those that fail no rule get the number after the last.
     first = np.full(len(table), len(rules))

@@ -1,6 +1,5 @@
 """One source's way through the stages, which each add their assets and rules to it."""
 
-import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -10,6 +9,7 @@ import polars as pl
 from curation_assets.engine.artifact import Output
 from curation_assets.engine.asset import Asset, Unhashed
 from curation_assets.engine.deciding import DOCUMENT, decide
+from curation_assets.engine.job import ByPart
 from curation_assets.engine.layout import Layout
 from curation_assets.engine.measuring import Measurer, Schema, edit_schema, measure
 from curation_assets.engine.rules import TOO_SHORT, Rule, below, settings_of
@@ -83,8 +83,7 @@ class Flow:
         **options: Any,
     ) -> Asset:
         """Declare `function(documents, **arguments)`, which gives a row of `schema` for each document kept so far."""
-        measurer = Measurer(function, dict(schema), large_column, text, memory, count, counts_words)
-        options.setdefault("description", inspect.getdoc(function))
+        measurer = Measurer(function, dict(schema), large_column, text, count, counts_words)
         options.setdefault("shown", arguments)
         options.setdefault("measures", function)
         arguments = {
@@ -95,7 +94,7 @@ class Flow:
         }
         name = name or function.__name__
         return self.gather(
-            measure,
+            ByPart(measure, memory),
             arguments,
             version=version,
             name=name,
@@ -194,7 +193,9 @@ class Flow:
             selection = before.select(*before.columns_in(rule.when for rule in rules), *sizes.values(), sql=own_sql)
             arguments = {"documents": selection, "rules": rules, "sizes": sizes}
             shown = settings_of(rules)
-            self.graph.add(Asset(key, decide, arguments, 1, decider.description, partitioned_by=self.name, shown=shown))
+            self.graph.add(
+                Asset(key, ByPart(decide), arguments, 1, decider.description, partitioned_by=self.name, shown=shown)
+            )
             self.layout.deciders[key] = rules
 
     def _place(self, reason: str, sql: str) -> None:

@@ -3,26 +3,26 @@
 import pickle
 import threading
 import time
-import uuid
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import orjson
 
+from curation_assets.engine.artifact import Output
 from curation_assets.engine.asset import Node
-from curation_assets.engine.parts import Part, Parts, Row
+from curation_assets.engine.parts import Part, Parts
 from curation_assets.engine.selection import Batch
+from curation_assets.engine.task_log import MAX_EARLIER, TaskLog, parts_of_task, read_all
 from curation_assets.resources import locations
 from curation_assets.resources.files import unchanged_inputs
-from curation_assets.resources.hashing import digest, file_digest
+from curation_assets.resources.hashing import file_digest
 from curation_assets.resources.locations import Location
-from curation_assets.resources.records import encode, read_sealed, seal
+from curation_assets.resources.records import seal
 from curation_assets.resources.store import Store
 from curation_assets.resources.workers import TaskLimit, Workers
 
@@ -40,7 +40,6 @@ MAX_GROUP = 64
 MIN_GROUPED = 256
 """Fewer tasks than this go one by one."""
 _GROUPS_A_WORKER = 8
-_MAX_EARLIER = 12
 _OWN_POOL = threading.Lock()
 
 
@@ -57,11 +56,31 @@ class Broadcast:
         return self.store.download(self.location)
 
 
+@dataclass(frozen=True)
+class Work:
+    """What some tasks did afresh."""
+
+    processed: int = 0
+    """The documents that they read, measured or decided."""
+    is_new: bool = False
+    """False if they only recalled earlier values."""
+    seconds: float = 0
+
+    @classmethod
+    def of(cls, results: Iterable[Mapping[str, Part]]) -> "Work":
+        parts = [part for result in results for part in result.values()]
+        processed = sum(part.stats.get("in", 0) if part.processed is None else part.processed for part in parts)
+        return cls(processed, any(part.processed != 0 for part in parts), sum(part.seconds for part in parts))
+
+    def __add__(self, other: "Work") -> "Work":
+        return Work(self.processed + other.processed, self.is_new or other.is_new, self.seconds + other.seconds)
+
+
 @dataclass
 class Job:
     node: Node
     identity: str
-    """The hash of the asset's code, settings and models: of all but its selections and per-snapshot arguments."""
+    """See `Planner.identity`."""
     store: Store
     workers: Workers
     scratch: Path
@@ -69,10 +88,8 @@ class Job:
     progress: Progress
     force: bool = False
     address: str = ""
-    processed: int | None = field(default=None, init=False)
-    """The documents that were worked on afresh, where the build knows."""
-    worked: bool | None = field(default=None, init=False)
-    """Whether `remembered` had to compute anything; None if it was never called."""
+    work: Work | None = None
+    """What its remembered tasks computed afresh; None if it has none."""
 
     @property
     def shared(self) -> Location:
@@ -94,9 +111,8 @@ class Job:
 
         `memory` is the bytes that each worker needs.
         """
-        groups = self._groups(tasks)
-        results = dict(self._run(partial(_run_group, self.store, function), groups, memory))
-        return [result for number in range(len(groups)) for result in results[number]]
+        results = dict(self.in_groups(partial(run_group, self.store, function), tasks, memory))
+        return [result for number in range(len(results)) for result in results[number]]
 
     def resumable(self, name: str, function: Callable[[T], R], tasks: Sequence[T], *, memory: int = 0) -> list[R]:
         """Like `map`, but skipping the tasks that a killed build at this address finished.
@@ -106,10 +122,10 @@ class Job:
         """
         folder = self.shared / "finished" / f"{name}-{len(tasks)}"
         results: dict[int, R] = {}
-        for body in filter(None, _read_all(folder) if self._is_resumed else ()):
+        for body in filter(None, read_all(folder) if self._is_resumed else ()):
             results |= pickle.loads(body)
-        groups = self._groups([(number, task) for number, task in enumerate(tasks) if number not in results])
-        for _, finished in self._run(partial(_run_and_note, self.store, folder, function), groups, memory):
+        left = [(number, task) for number, task in enumerate(tasks) if number not in results]
+        for _, finished in self.in_groups(partial(_run_and_note, self.store, folder, function), left, memory):
             results |= finished
         return [results[number] for number in range(len(tasks))]
 
@@ -130,65 +146,79 @@ class Job:
         the earlier results under its `labels`, of which the first is its own, and may reuse what still holds of them.
         Jobs with one `memo` see each other's earlier results; by default those are the jobs with one identity.
         """
-        folder = self.store.home / "tasks" / digest(memo or self.identity, self.node.snapshot)
-        finished, by_label = ({}, {}) if self.force else _finished_tasks(folder)
-        prefix = self.identity[:16]
-        work = [
-            (name, own[0], task, tuple(result for label in own for result in by_label.get(label, ()))[:_MAX_EARLIER])
+        log = TaskLog.of(self.store, self.identity, self.node.snapshot, memo)
+        finished, by_label = ({}, {}) if self.force else log.read()
+        left = [
+            (key, own[0], task, [finished[old] for label in own for old in by_label.get(label, ())][:MAX_EARLIER])
             for name, task in tasks.items()
-            if prefix + name not in finished
+            if (key := log.key(name)) not in finished
             for own in [labels(task)]
         ]
-        run, retry = (f and partial(_run_and_remember, self.store, folder, prefix, f) for f in (function, after_crash))
+        run, retry = (f and partial(_run_and_remember, self.store, log, f) for f in (function, after_crash))
         assert run is not None
-        self.processed, self.worked = self.processed or 0, bool(self.worked)
 
         def in_order() -> Iterator[bytes]:
             """Each result is passed on, to be compressed, as soon as those before it have come."""
-            names = deque(tasks)
-            for _, (results, processed, worked) in self._run(run, self._groups(work), memory, limit, retry):
+            keys, so_far = deque(map(log.key, tasks)), self.work or Work()
+            for _, (results, work) in self.in_groups(run, left, memory, limit, retry, len(tasks) - len(left)):
                 finished.update(results)
-                self.processed = (self.processed or 0) + processed
-                self.worked = self.worked or worked
-                while names and prefix + names[0] in finished:
-                    yield finished.pop(prefix + names.popleft())
-            yield from (finished.pop(prefix + name) for name in names)
+                so_far += work
+                while keys and keys[0] in finished:
+                    yield finished.pop(keys.popleft())
+            self.work = so_far
+            yield from map(finished.pop, keys)
 
         return Parts.from_rows(pair for result in in_order() for pair in orjson.loads(result).items())
 
     def each_part(self, function: Callable[[Batch], Part], batches: Sequence[Batch], **options: Any) -> Parts:
         """One remembered task a part, for a function that reads nothing but its batch and the asset's settings."""
-        tasks = {digest(batch.part, batch.digest): batch for batch in batches}
-        return self.remembered(partial(_one_part, function), tasks, lambda batch: [batch.part], **options)
+        tasks = {batch.task: batch for batch in batches}
+        return self.remembered(partial(one_part, function), tasks, lambda batch: [batch.part], **options)
 
-    def _groups(self, tasks: Sequence[T]) -> list[Sequence[T]]:
-        """Large enough to spare the coordinator and the store, and small enough to keep all workers busy."""
-        size = len(tasks) // (_GROUPS_A_WORKER * max(1, self.workers.count)) if len(tasks) >= MIN_GROUPED else 1
-        size = min(max(size, 1), MAX_GROUP)
-        return [tasks[first : first + size] for first in range(0, len(tasks), size)]
-
-    def _run(
+    def in_groups(
         self,
         function: Callable[[Sequence[T]], R],
-        groups: Sequence[Sequence[T]],
+        tasks: Sequence[T],
         memory: int,
         limit: TaskLimit | None = None,
         after_crash: Callable[[Sequence[T]], R] | None = None,
+        done: int = 0,
     ) -> Iterator[tuple[int, R]]:
-        done, count = 0, sum(map(len, groups))
+        """Each group's number and result, as it ends. `done` counts the tasks that an earlier run or pass finished.
+
+        Groups are large enough to spare the coordinator and the store, and small enough to keep all workers busy.
+        """
+        size = len(tasks) // (_GROUPS_A_WORKER * max(1, self.workers.count)) if len(tasks) >= MIN_GROUPED else 1
+        size, count = min(max(size, 1), MAX_GROUP), done + len(tasks)
+        groups = [tasks[first : first + size] for first in range(0, len(tasks), size)]
         with ExitStack() as stack:
             workers = self.workers.fitting(memory) if memory and groups else self.workers
             if workers is not self.workers:
                 stack.enter_context(_OWN_POOL)
                 stack.enter_context(workers)
-            self.progress(self.node, 0, count)
+            self.progress(self.node, done, count)
             for number, result in workers.map(function, groups, limit=limit, after_crash=after_crash):
                 done += len(groups[number])
                 yield number, result
                 self.progress(self.node, done, count)
 
 
-def _run_group(store: Store, function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
+@dataclass(frozen=True)
+class ByPart:
+    """The build of an asset that needs nothing but `function(batch, identity, **arguments)` for each of `documents`."""
+
+    function: Callable[..., Part]
+    memory: int = 0
+
+    def task(self, identity: str, arguments: Mapping[str, Any]) -> Callable[[Batch], Part]:
+        return partial(self.function, identity=identity, **arguments)
+
+    def __call__(self, job: Job, documents: list[Batch], **arguments: Any) -> Output:
+        parts = job.each_part(self.task(job.identity, arguments), documents, memory=self.memory)
+        return Output(parts, stats=parts.total())
+
+
+def run_group(store: Store, function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
     with unchanged_inputs(), store.sparing_requests(), store.packing() if len(tasks) > 1 else ExitStack():
         return [function(task) for task in tasks]
 
@@ -197,68 +227,28 @@ def _run_and_note(
     store: Store, folder: Location, function: Callable[[T], R], tasks: Sequence[tuple[int, T]]
 ) -> dict[int, R]:
     numbers = [number for number, _ in tasks]
-    results = dict(zip(numbers, _run_group(store, function, [task for _, task in tasks]), strict=True))
+    results = dict(zip(numbers, run_group(store, function, [task for _, task in tasks]), strict=True))
     store.write(folder / f"{numbers[0]}-{numbers[-1]}", seal(pickle.dumps(results)))
     return results
 
 
 def _run_and_remember(
     store: Store,
-    folder: Location,
-    prefix: str,
+    log: TaskLog,
     function: Callable[[T, Earlier], Mapping[str, Part]],
     tasks: Sequence[tuple[str, str, T, Sequence[bytes]]],
-) -> tuple[dict[str, bytes], int, bool]:
-    """Each task's parts as JSON, the documents that were processed, and whether any work was new."""
-
-    def run(work: tuple[str, str, T, Sequence[bytes]]) -> dict[str, Part]:
-        started = time.perf_counter()
-        made = function(work[2], list(map(parts_of_task, work[3])))
-        seconds = round((time.perf_counter() - started) / len(made), 4)
-        return {name: replace(part, seconds=seconds) for name, part in made.items()}
-
-    made = _run_group(store, run, tasks)
-    results, lines = {}, []
-    for (name, label, *_), its in zip(tasks, made, strict=True):
-        results[key := prefix + name] = encode({its_name: part.row() for its_name, part in its.items()})
-        lines.append(b"%b\t%b\t%b" % (key.encode(), encode(label), results[key]))
-    store.write(folder / f"{time.time_ns():x}-{uuid.uuid4().hex[:8]}", seal(b"\n".join(lines)))
-    parts = [part for its in made for part in its.values()]
-    processed = sum(part.stats.get("in", 0) if part.processed is None else part.processed for part in parts)
-    return results, processed, any(part.processed != 0 for part in parts)
+) -> tuple[dict[str, bytes], Work]:
+    made = run_group(store, lambda task: timed(function, task[2], task[3]), tasks)
+    return log.add((key, label, its) for (key, label, *_), its in zip(tasks, made, strict=True)), Work.of(made)
 
 
-def _one_part(function: Callable[[Batch], Part], batch: Batch, earlier: Earlier) -> dict[str, Part]:
+def timed(function: Callable[[T, Earlier], Mapping[str, Part]], task: T, earlier: Iterable[bytes]) -> dict[str, Part]:
+    """A task's parts, each with its share of the time."""
+    started = time.perf_counter()
+    made = function(task, list(map(parts_of_task, earlier)))
+    seconds = round((time.perf_counter() - started) / len(made), 4)
+    return {name: replace(part, seconds=seconds) for name, part in made.items()}
+
+
+def one_part(function: Callable[[Batch], Part], batch: Batch, earlier: Earlier) -> dict[str, Part]:
     return {batch.part: function(replace(batch, earlier=[result[batch.part] for result in earlier]))}
-
-
-def _finished_tasks(folder: Location) -> tuple[dict[str, bytes], dict[str, list[bytes]]]:
-    """Each finished task's parts as JSON: by the task's key, and by its label with the latest first."""
-    finished, by_label = {}, defaultdict(list)
-    for body in filter(None, _read_all(folder)):
-        for key, label, result in task_lines(body):
-            if key not in finished:
-                finished[key] = result
-                by_label[label].append(result)
-    return finished, by_label
-
-
-def task_lines(body: bytes) -> Iterator[tuple[str, str, bytes]]:
-    """The key, label and result of each task in one file of `tasks/`."""
-    for line in body.split(b"\n"):
-        key, label, result = line.split(b"\t")
-        yield key.decode(), orjson.loads(label), result
-
-
-def parts_of_task(result: bytes) -> dict[str, Part]:
-    rows: dict[str, Row] = orjson.loads(result)
-    return {name: Part.from_row(row) for name, row in rows.items()}
-
-
-def _read_all(folder: Location) -> Iterable[bytes | None]:
-    """The sealed files of a folder, the last name first."""
-    paths = [folder / name for name in reversed(locations.listing(folder))]
-    if isinstance(folder, Path):
-        return map(read_sealed, paths)
-    with ThreadPoolExecutor(32) as threads:
-        return threads.map(read_sealed, paths)

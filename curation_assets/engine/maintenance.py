@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from curation_assets.engine.artifact import Artifact
-from curation_assets.engine.job import parts_of_task, task_lines
 from curation_assets.engine.parts import Part
+from curation_assets.engine.task_log import parts_of_task, task_lines
 from curation_assets.engine.versions import Version, Versions
 from curation_assets.resources import locations, locking
 from curation_assets.resources.errors import CurateError, DamagedError

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import polars as pl
 
-from curation_assets.engine.artifact import Output, Part
-from curation_assets.engine.job import Job
+from curation_assets.engine.artifact import Part
 from curation_assets.engine.memo import INPUTS, input_hashes, memoised
 from curation_assets.engine.selection import Batch
 from curation_assets.resources.hashing import digest, table_digest
@@ -26,23 +24,14 @@ class Measurer:
     """A large column, such as tokens, which is never copied out of the segment that first held it."""
     text: str | None = None
     """For a function that returns `edits`, the name of the version of the text that they make."""
-    memory: int = 0
     count: Callable[[pl.DataFrame], dict[str, Any]] | None = None
     """From a part's signals to counts for the asset's stats."""
     counts_words: bool = True
     """False where a later measurer of the stage splits the edited text anyway, and gives its `*_words`."""
 
 
-def measure(
-    job: Job, measurer: Measurer, documents: list[Batch], arguments: dict[str, Any], columns: list[str]
-) -> Output:
+def measure(batch: Batch, identity: str, measurer: Measurer, arguments: dict[str, Any], columns: list[str]) -> Part:
     """`columns`, the names in the measurer's schema, is an argument so that it enters the address."""
-    task = partial(_measure_part, measurer, arguments, job.identity)
-    parts = job.each_part(task, documents, memory=measurer.memory)
-    return Output(parts, stats=parts.total())
-
-
-def _measure_part(measurer: Measurer, arguments: dict[str, Any], identity: str, batch: Batch) -> Part:
     wanted, large = input_hashes(batch), measurer.large_column
     rows, segments, measured = memoised(
         batch, wanted, lambda keys: _values(measurer, arguments, batch.read(keys=keys)), large_column=large

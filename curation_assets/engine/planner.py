@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, Literal
 
 from curation_assets.engine.artifact import Artifact
-from curation_assets.engine.asset import Asset, Node, plain
+from curation_assets.engine.asset import Asset, Node, PerSnapshot, Unhashed, plain
 from curation_assets.engine.graph import Graph, matches
 from curation_assets.engine.selection import Selection
 from curation_assets.resources.errors import RecipeError, nearest
@@ -94,6 +94,35 @@ class Planner:
             for snapshot in self.snapshots(node, reference)
         ]
         return digest(asset.identity, node.snapshot, plain(asset.arguments, node.snapshot), inputs)
+
+    def identity(self, node: Node) -> str:
+        """The hash of its code, settings and models: of all but its selections and per-snapshot arguments."""
+        asset = self.graph.assets[node.asset]
+        models = (reference for reference in asset.references if isinstance(reference, Asset))
+        return digest(
+            asset.identity, [self._digest(model, at) for model in models for at in self.snapshots(node, model)]
+        )
+
+    def arguments(self, node: Node, without: str = "") -> dict[str, Any]:
+        """As its build gets them."""
+        asset, built = self.graph.assets[node.asset], cache(self.built)
+
+        def argument(value: Asset | Selection | PerSnapshot | Unhashed) -> Any:
+            if isinstance(value, Unhashed):
+                return value.value
+            if isinstance(value, PerSnapshot):
+                return value.values[node.snapshot or ""]
+            snapshots = self.snapshots(node, value)
+            if isinstance(value, Selection):
+                return [batch for snapshot in snapshots for batch in value.batches(parent, snapshot or "")]
+            if value.partitioned_by in (None, asset.partitioned_by):
+                return parent(value.key, node.snapshot)
+            return {snapshot: parent(value.key, snapshot) for snapshot in snapshots}
+
+        def parent(key: str, snapshot: str | None) -> Artifact:
+            return built(*self.node(key, snapshot))
+
+        return asset.resolved(argument, without)
 
     def _digest(self, reference: Asset | Selection, snapshot: str | None) -> str:
         if isinstance(reference, Asset):

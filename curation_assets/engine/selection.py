@@ -65,13 +65,16 @@ class Selection:
         """Of all the snapshot's parts, or of those named."""
         artifacts = {key: lookup(key, snapshot) for key in self.assets}
         documents = artifacts[self.documents]
-        types = field_types(documents.stats.get("fields", {})) if "fields" in self.providers else {}
-        lists = {key: artifact.parts for key, artifact in artifacts.items()}
+        types, lists = self.field_types(documents), {key: artifact.parts for key, artifact in artifacts.items()}
+        found = Results.by_part(lists, documents.parts if parts is None else parts)
+        return [self.batch(documents.store, snapshot, name, results, types) for name, results in found]
+
+    def batch(self, store: Store, snapshot: str, part: str, results: Results, types: Mapping[str, Any]) -> "Batch":
         counted, count = (self.decider, "kept") if self.decider else (self.documents, "in")
-        return [
-            Batch(documents.store, self, snapshot, name, results, types, results.row(counted)[STATS][count])
-            for name, results in Results.by_part(lists, documents.parts if parts is None else parts)
-        ]
+        return Batch(store, self, snapshot, part, results, types, results.row(counted)[STATS][count])
+
+    def field_types(self, documents: Artifact) -> Mapping[str, Any]:
+        return field_types(documents.stats.get("fields", {})) if "fields" in self.providers else {}
 
 
 @dataclass(slots=True)
@@ -110,6 +113,11 @@ class Batch:
         return digest(
             chosen.columns, chosen.providers, kept, [row(key)[DIGEST] for key in chosen.read], self.field_types
         )
+
+    @property
+    def task(self) -> str:
+        """The name of an asset's task for it."""
+        return digest(self.part, self.digest)
 
     def read(self, columns: Sequence[str] | None = None, keys: Iterable[int] | None = None) -> pl.DataFrame:
         """`key` and the selection's columns (or just some of them), in order of key; with `keys`, only those rows."""

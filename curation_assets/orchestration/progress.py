@@ -94,9 +94,7 @@ class Watcher:
     def _look(self, builder: Builder) -> None:
         now = time.monotonic()
         with self._lock:
-            slow = {
-                n: r for n, r in self._running.items() if now - r.since >= SLOW_SECONDS and n not in builder.failures
-            }
+            slow = {n: r for n, r in self._running.items() if now - r.since >= SLOW_SECONDS and builder.is_at_work(n)}
             for node, running in slow.items():
                 if not running.announced:
                     self._announce(node)

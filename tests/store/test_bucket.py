@@ -86,7 +86,7 @@ def test_tables_that_share_packs_are_read_checked_and_freed(bench, make_bench, b
     assert table.pack
     version.store.write(version.store.path(table), b"\0" * 10)
     assert bench.project().verify().damaged == [version.store.path(table)]
-    assert bench.run().processed == {"web/rule_signals": 2}
+    assert bench.run().processed == {"web/rule_signals": 2, "web/filtered": 2}
     bench.project().gc(True)
     assert bench.project().verify().ok
     assert bench.corpus() == plain.corpus()
