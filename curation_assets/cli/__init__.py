@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import os
 import pkgutil
 from typing import Any
 
@@ -45,6 +46,7 @@ class Commands(click.Group):
 def main() -> None:
     """Turn web crawls and text collections into pretraining data."""
     collect_rarely()
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # NumPy's threads would spin for a while after its import.
     logger = logging.getLogger("curate")
     logger.handlers, logger.propagate = [logging.StreamHandler()], False
     logger.setLevel(logging.INFO)

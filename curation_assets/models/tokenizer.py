@@ -7,7 +7,7 @@ from functools import lru_cache
 from importlib.util import find_spec
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -60,19 +60,35 @@ def _blaming(path: Location) -> Iterator[None]:
         raise RecipeError(f"{path.name} is not a tokenizer.json that can be used: {error!r}", "tokenizer") from error
 
 
-def _load(path: Location) -> tuple[dict[str, Any], Any]:
-    """The file's JSON, and the library's tokenizer for it."""
+class _Loaded(NamedTuple):
+    library: Any
+    encode: Encode
+    special: list[str]
+    unknown: int | None
+
+
+def _load(path: Location, also_special: str | None = None) -> _Loaded:
+    with _blaming(path):
+        return _of_json(path.read_bytes(), also_special)
+
+
+@lru_cache(maxsize=2)
+def _of_json(content: bytes, also_special: str | None) -> _Loaded:
+    """Planning compiles a tokenizer to find its faults, and the estimates of the run that follows need it again."""
     import tokenizers
 
-    with _blaming(path):
-        definition = orjson.loads(path.read_bytes().decode("utf-8-sig"))
-        if definition["model"].get("dropout"):
-            definition["model"]["dropout"] = None
-        for token in definition.get("added_tokens", ()):
-            token["special"] = token.get("special") or _is_control(token["content"])
-        library = tokenizers.Tokenizer.from_str(orjson.dumps(definition).decode())
-        definition["model"]["vocab"] = dict(definition["model"]["vocab"])
-        return definition, library
+    definition = orjson.loads(content.decode("utf-8-sig"))
+    model, added = definition["model"], definition.get("added_tokens", ())
+    if model.get("dropout"):
+        model["dropout"] = None
+    for token in added:
+        token["special"] = token.get("special") or _is_control(token["content"])
+    library = tokenizers.Tokenizer.from_str(orjson.dumps(definition).decode())
+    if also_special:
+        library.add_special_tokens([also_special])
+    library, encode = _compiled(library) if hasattr(library, "compile") else _accelerated(library)
+    unknown = model.get("unk_id", library.token_to_id(model.get("unk_token") or ""))
+    return _Loaded(library, encode, [token["content"] for token in added if token["special"]], unknown)
 
 
 def _is_control(token: str) -> bool:
@@ -80,17 +96,8 @@ def _is_control(token: str) -> bool:
     return bool(_BRACKETED.fullmatch(token)) and not _HTML_TAG.fullmatch(token)
 
 
-def _special(definition: dict[str, Any]) -> list[str]:
-    return [token["content"] for token in definition.get("added_tokens", ()) if token.get("special")]
-
-
 def special_tokens(path: Path) -> list[str]:
-    """The file's special tokens. It is also compiled, since from 1.0 on the library finds some faults only then."""
-    definition, library = _load(path)
-    if hasattr(library, "compile"):
-        with _blaming(path):
-            library.compile()
-    return _special(definition)
+    return list(_load(path).special)
 
 
 def usual_end_of_text(special: list[str]) -> str:
@@ -142,20 +149,17 @@ def encoding_libraries() -> list[str]:
 
 class Tokenizer:
     def __init__(self, path: Location, end_of_text: str | None = None) -> None:
-        definition, library = _load(path)
-        model, special = definition["model"], _special(definition)
-        found = end_of_text or usual_end_of_text(special)
-        if found not in model["vocab"] and all(found != t["content"] for t in definition.get("added_tokens", ())):
-            raise no_such_token(found, special)
-        library.add_special_tokens([found])
-        self._library, self._encode = _compiled(library) if hasattr(library, "compile") else _accelerated(library)
-        library = self._library
+        library, self._encode, special, self._unknown = _load(path)
+        if (found := end_of_text or usual_end_of_text(special)) not in special:
+            if library.token_to_id(found) is None:
+                raise no_such_token(found, special)
+            library, self._encode, _, _ = _load(path, found)
+        self._library = library
 
         self.end_of_text: str = found
         self.end_id: int = library.token_to_id(found)
         self.vocabulary_size: int = max(library.get_vocab().values()) + 1
         self.dtype = np.dtype("<u2" if self.vocabulary_size <= 2**16 else "<u4")
-        self._unknown: int | None = model.get("unk_id", library.token_to_id(model.get("unk_token") or ""))
         self._reserved = np.zeros(self.vocabulary_size, bool)
         self._reserved[[*{library.token_to_id(token) for token in special} - {self._unknown}, self.end_id]] = True
 
