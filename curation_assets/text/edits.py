@@ -1,5 +1,6 @@
 """Edits to text: (start, end, replacement) in UTF-8 bytes of the version before, ascending and disjoint."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import Any
@@ -95,5 +96,5 @@ def edits_of(before: str, after: str) -> Iterator[dict[str, Any]]:
 
 
 def _common_start(first: str, second: str) -> str:
-    unequal = (place for place, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
-    return first[: next(unequal, len(second))]
+    sizes = range(1, min(len(first), len(second)) + 1)
+    return first[: bisect_left(sizes, True, key=lambda size: first[:size] != second[:size])]

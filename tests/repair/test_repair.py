@@ -1,10 +1,11 @@
 import json
 import random
+import re
 
 import polars as pl
 import pytest
 from ftfy import fix_encoding
-from ftfy.badness import is_bad
+from ftfy.badness import BADNESS_RE, is_bad
 
 from curation_assets.stages.repair.mojibake import _suspects, repairs
 from curation_assets.text.edits import apply_edits
@@ -57,9 +58,19 @@ def test_other_repairs_on_request():
     assert repaired("\x1b[1mQ&amp;A\x07\tend", control_characters=True) == ["Q&amp;A\tend"]
 
 
-def test_in_a_suspected_text_ftfy_judges_every_line():
-    line = "The mast is up.Â It holds the gauge."
-    assert repaired(f"{garbled(SENTENCES[3])}\n{line}") == [f"{SENTENCES[3]}\nThe mast is up.\xa0It holds the gauge."]
+def test_a_single_misread_space_is_repaired():
+    assert repaired("The mast is up.Â It holds the gauge.") == ["The mast is up.\xa0It holds the gauge."]
+
+
+def test_the_screen_matches_whatever_a_branch_of_ftfys_pattern_does():
+    """Each branch gets strings from its own characters, and from those in which Python and Rust differ."""
+    chance, lines = random.Random(0), []
+    for branch in re.sub(r"#.*", "", BADNESS_RE.pattern).split("|"):
+        places = [[*place.strip("[]"), *" \x1c\x85²_a"] for place in re.findall(r"\[.*?]|\\.|[^ \n?^]", branch)]
+        tried = ["".join(map(chance.choice, places)) for _ in range(3000)]
+        lines += list(filter(is_bad, tried))[:300]
+    assert len(lines) > 3000
+    assert pl.Series(lines).filter(~_suspects(pl.Series(lines))).to_list() == []
 
 
 def test_the_screen_misses_no_line_that_ftfy_suspects_and_every_repair_applies():

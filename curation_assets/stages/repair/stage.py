@@ -27,7 +27,7 @@ def repair_text(flow: Flow, repair: Repair) -> None:
         repairs,
         {"extras": [name for name in EXTRAS if getattr(repair, name)]},
         text="repaired",
-        version=2,
+        version=3,
         schema={"repaired_lines": pl.UInt32},
         libraries=["ftfy"],
     )
