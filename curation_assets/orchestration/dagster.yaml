@@ -8,6 +8,7 @@ storage:
     config: {path: history.db}
 concurrency:
   runs: {max_concurrent_runs: 2}   # more would only wait for the store's lock
+run_queue: {dequeue_interval_seconds: 1}
 run_monitoring: {enabled: true}
 telemetry: {enabled: false}
 nux: {enabled: false}

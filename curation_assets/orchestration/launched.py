@@ -8,7 +8,7 @@ import dagster as dg
 
 from curation_assets.engine.artifact import Check
 from curation_assets.engine.asset import Node
-from curation_assets.engine.builder import Builder
+from curation_assets.engine.builder import Builder, prepare_worker
 from curation_assets.engine.graph import Graph
 from curation_assets.engine.pipeline import Pipeline
 from curation_assets.engine.planner import Planner
@@ -34,6 +34,7 @@ def build_launched(recipe: Path, loaded: Outline, context: dg.AssetExecutionCont
             store.locked(),
             pipeline.workers() as workers,
         ):
+            workers.warm_up(prepare_worker)  # While this process plans.
             try:
                 listings = partitioned_inputs(recipe_file, list_sources(recipe_file, store), instance)
                 planner = Planner(Graph(recipe_file, store, listings))
