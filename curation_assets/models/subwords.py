@@ -46,6 +46,8 @@ class Dictionary(NamedTuple):
     word_rows: Offsets
     ngram_rows: Integers
     """For each bucket of character n-grams; -1 where pruning has removed it."""
+    is_kept: Bytes
+    """A bit for each bucket that has a row. Unlike `ngram_rows`, this fits in the processor's cache."""
     shortest: int
     longest: int
 
@@ -77,7 +79,8 @@ def likeliest(path: Path, texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     width = model.outputs.shape[1]
     slots = 1 << max(14, (_CACHE_BYTES // (4 * width)).bit_length() - 1)
     cache = _WordCache(np.zeros(slots, np.uint64), np.empty(slots, np.int32), np.empty((slots, width), np.float32))
-    scratch = np.empty(width, np.float32), np.empty(len(model.labels) + 1, np.int64), np.empty(len(model.labels) + 1)
+    nodes, buckets = len(model.labels) + 1, np.empty(256, np.int32)
+    scratch = np.empty(width, np.float32), np.empty(nodes, np.int64), np.empty(nodes), buckets
     data, offsets = utf8(as_lines(texts) + " </s>")
     _classify(
         data, offsets, model.dictionary, model.vectors, model.outputs, model.tree, cache, scratch, labels, chances
@@ -140,7 +143,8 @@ def _read(path: Path, header: Header) -> _Identifier | None:
     counts = [int.from_bytes(file[end - 9 : end - 1], "little") for end in ends[header.words :]]
     tree = _huffman_tree(counts) if header.loss == HIERARCHICAL else []
     order = hashes[: header.words].argsort()
-    dictionary = Dictionary(hashes[order], order, ngram_rows, header.shortest, header.longest)
+    is_kept = np.packbits(ngram_rows >= 0, bitorder="little")
+    dictionary = Dictionary(hashes[order], order, ngram_rows, is_kept, header.shortest, header.longest)
     return _Identifier(
         dictionary, vectors, outputs, np.array(tree, np.int64).reshape(-1, 2), pl.Series(model_labels(path))
     )
@@ -160,7 +164,7 @@ def _huffman_tree(counts: list[int]) -> list[list[int]]:
 def _word_hash(data: Bytes, at: int, end: int) -> tuple[np.uint64, int]:
     """The hash of the word that starts here, and where it ends."""
     word = np.uint64(1)
-    while at < end and not _SEPARATES[data[np.uint64(at)]]:
+    while at < end and (data[np.uint64(at)] > 32 or not _SEPARATES[data[np.uint64(at)]]):
         word = word * BASE + np.uint64(data[np.uint64(at)])
         at += 1
     return mix(word), at
@@ -180,9 +184,27 @@ def _add_row(vectors: Floats, row: int, total: Floats) -> None:
         total[place] += vectors[np.uint64(row), place]
 
 
-@leaf
+@inline
+def _add_ngrams(buckets: Integers, waiting: int, dictionary: Dictionary, vectors: Floats, total: Floats) -> int:
+    """Add the vectors of the first `waiting` buckets, and count them. No branch waits for a look-up."""
+    count = 0
+    for at in range(waiting):
+        buckets[np.uint64(count)] = bucket = buckets[at]
+        count += dictionary.is_kept[np.uint64(bucket >> 3)] >> (bucket & 7) & 1
+    for at in range(count):
+        _add_row(vectors, dictionary.ngram_rows[np.uint64(buckets[at])], total)
+    return count
+
+
+@inline
 def _sum_word(
-    word: Bytes, key: np.uint64, is_last: bool, dictionary: Dictionary, vectors: Floats, total: Floats
+    word: Bytes,
+    key: np.uint64,
+    is_last: bool,
+    dictionary: Dictionary,
+    vectors: Floats,
+    buckets: Integers,
+    total: Floats,
 ) -> int:
     """Put the sum of a word's vectors in `total`, and count them: its own, and one for each n-gram of `<word>`."""
     for place in range(len(total)):
@@ -194,7 +216,7 @@ def _sum_word(
     if span and dictionary.hashes[low] == key:
         _add_row(vectors, dictionary.word_rows[low], total)
         count += 1
-    size = len(word)
+    size, waiting = len(word), 0
     for first in range(-1, -1 if is_last else size):
         if first >= 0 and word[first] & 0xC0 == 0x80:
             continue
@@ -206,13 +228,13 @@ def _sum_word(
                 continue
             characters += 1
             if characters >= dictionary.shortest and at >= 0:
-                row = dictionary.ngram_rows[np.uint32(ngram) % np.uint32(len(dictionary.ngram_rows))]
-                if row >= 0:
-                    _add_row(vectors, row, total)
-                    count += 1
+                buckets[np.uint64(waiting)] = np.uint32(ngram) % np.uint32(len(dictionary.ngram_rows))
+                waiting += 1
+                if waiting == len(buckets):
+                    count, waiting = count + _add_ngrams(buckets, waiting, dictionary, vectors, total), 0
             if characters == dictionary.longest:
                 break
-    return count
+    return count + _add_ngrams(buckets, waiting, dictionary, vectors, total)
 
 
 @leaf
@@ -266,12 +288,12 @@ def _classify(
     outputs: Floats,
     tree: Offsets,
     cache: _WordCache,
-    scratch: tuple[Floats, Offsets, Doubles],
+    scratch: tuple[Floats, Offsets, Doubles, Integers],
     labels: Offsets,
     scores: Floats,
 ) -> None:
     keys, counts, sums = cache
-    mean, nodes, chances = scratch
+    mean, nodes, chances, buckets = scratch
     for document in range(len(labels)):
         for place in range(len(mean)):
             mean[place] = 0
@@ -282,10 +304,11 @@ def _classify(
                 slot = key & np.uint64(len(keys) - 1)
                 if keys[slot] != key:
                     keys[slot] = key
-                    counts[slot] = _sum_word(data[at:after], key, after == end, dictionary, vectors, sums[slot])
+                    counts[slot] = _sum_word(
+                        data[at:after], key, after == end, dictionary, vectors, buckets, sums[slot]
+                    )
                 count += counts[slot]
-                for place in range(len(mean)):
-                    mean[place] += sums[slot, place]
+                _add_row(sums, int(slot), mean)
             at = after + 1
         for place in range(len(mean)):
             mean[place] /= max(count, 1)
