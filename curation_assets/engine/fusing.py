@@ -23,6 +23,8 @@ from curation_assets.resources.workers import CancelledRunError
 
 MAX_MEMORY = 256 * 2**20
 """An asset with a larger model runs by itself, since it may have to do with fewer workers."""
+MAX_MODELS = 3
+"""A pass takes so many assets with a model. A worker keeps only a few loaded, and would reload more for each part."""
 
 _Task = tuple[str, Results, Sequence[Mapping[str, bytes]]]
 """A part's name, what the built assets have for it, and for each step its earlier results by key, the latest first."""
@@ -75,12 +77,14 @@ class Fuser:
 
     def _unblocked(self, waiting: Sequence[Node]) -> list[Node]:
         """The nodes that wait for nothing but each other's rows."""
-        planner, nodes = self._planner, list[Node]()
+        planner, nodes, room = self._planner, list[Node](), MAX_MODELS
         for node in waiting:
             models = [each.key for each in planner.graph.assets[node.asset].references if isinstance(each, Asset)]
             unbuilt = [parent for parent in planner.parents(node) if not planner.artifact(parent)]
-            if not planner.artifact(node) and all(parent in nodes and parent.asset not in models for parent in unbuilt):
+            is_free = all(parent in nodes and parent.asset not in models for parent in unbuilt)
+            if is_free and not planner.artifact(node) and (room or not models):
                 nodes.append(node)
+                room -= bool(models)
         return nodes
 
     def _run(self, job: Job, nodes: Sequence[Node]) -> None:
