@@ -151,12 +151,9 @@ class Store:
 
     def put(self, table: pl.DataFrame, *, compress: bool = True) -> Table:
         buffer = io.BytesIO()
-        table = table.rechunk()
-        table.write_parquet(buffer, compression="zstd" if compress else "uncompressed", statistics=False)
+        table.rechunk().write_parquet(buffer, compression="zstd" if compress else "uncompressed", statistics=False)
         data, pack = buffer.getbuffer(), _OPEN_PACK.get()
         identity = bytes_digest(data), table_digest(table), table.height, len(data)
-        if (held := _HELD.get()) is not None:
-            held[identity[0]] = table
         # A pack stays while any of its tables is needed, so it takes no large column that `gc` could not free.
         if pack is None or len(data) > (SMALL_TABLE_BYTES if compress else _KEPT_BYTES):
             self.write(self.path(stored := Table(*identity)), data)
@@ -189,7 +186,7 @@ class Store:
 
     @contextmanager
     def reading_once(self) -> Iterator[None]:
-        """Each table that this thread reads or puts stays in memory until the block ends."""
+        """Each table that this thread reads stays in memory until the block ends."""
         token = _HELD.set({})
         try:
             yield

@@ -4,7 +4,7 @@ import gc
 import logging
 import threading
 import time
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
@@ -14,7 +14,7 @@ from curation_assets.engine.artifact import Artifact, Manifest, Output
 from curation_assets.engine.asset import Node, plain
 from curation_assets.engine.checks import require_invariants
 from curation_assets.engine.fusing import Fuser
-from curation_assets.engine.job import Job, Progress
+from curation_assets.engine.job import Job, Progress, Work
 from curation_assets.engine.maintenance import repair, verify
 from curation_assets.engine.parts import DIGEST, KEPT, SECONDS, Parts
 from curation_assets.engine.planner import Planner
@@ -46,16 +46,14 @@ class Builder:
     results: dict[Node, Built] = field(default_factory=dict)
     failures: dict[Node, Exception] = field(default_factory=dict)
     """What each node that failed in `build_many` raised."""
-    _computing: set[Node] = field(default_factory=set, init=False)
+    computing: set[Node] = field(default_factory=set, init=False)
+    _fused: dict[Node, Work] = field(default_factory=dict, init=False)
     _stopping: threading.Event = field(default_factory=threading.Event, init=False)
     _shipping: threading.Lock = field(default_factory=threading.Lock, init=False)
     _shipped: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:
-        self._fuser = Fuser(self.planner, ())
-
-    def is_at_work(self, node: Node) -> bool:
-        return node in self._computing or node in self._fuser.running
+        self.fuser = Fuser(self.planner, (), self._fused)
 
     def build(self, node: Node, *, force: bool = False) -> Built:
         """Bring a node up to date. The caller holds the store's lock, and has built the node's parents.
@@ -66,12 +64,12 @@ class Builder:
         if found:
             self.results.setdefault(node, Built(found, computed=False))
         else:
-            self._computing.add(node)
+            self.computing.add(node)
             try:
                 with self.planner.graph.recipe_file.located():
                     self.results[node] = self._compute(node, force)
             finally:
-                self._computing.remove(node)
+                self.computing.remove(node)
         require_invariants(self.planner, node)
         return self.results[node]
 
@@ -101,7 +99,7 @@ class Builder:
         if self.failures:
             raise next(self.failures[node] for node in nodes if node in self.failures)
 
-    def _build_all(self, nodes: Sequence[Node], forced: Container[Node]) -> Iterator[tuple[Node, Built]]:
+    def _build_all(self, nodes: Sequence[Node], forced: Collection[Node]) -> Iterator[tuple[Node, Built]]:
         places = {node: place for place, node in enumerate(nodes)}
         order = TopologicalSorter({node: [p for p in self.planner.parents(node) if p in places] for node in places})
         order.prepare()
@@ -109,7 +107,8 @@ class Builder:
         running: dict[Future[Built], Node] = {}
         width = min(2 * self.workers.count, _MAX_SIDE_BY_SIDE)
         self.failures.clear()
-        self._fuser = Fuser(self.planner, (node for node in nodes if node not in forced))
+        # A forced node looks built while it is computed again, so a pass could read it as it changes.
+        self.fuser = Fuser(self.planner, () if forced else nodes, self._fused)
         with ThreadPoolExecutor(max(width, 1)) as threads:
             try:
                 while True:
@@ -176,7 +175,7 @@ class Builder:
             if force:
                 locations.delete_folder(job.shared)
             self._report(node, 0, 0)
-            job.work = self._fuser.work_for(job)
+            job.work = self.fuser.work_for(job)
             started = time.perf_counter() - (job.work.seconds if job.work else 0)
             output = asset.build(job, **planner.arguments(node))
         seconds, parts = time.perf_counter() - started, Parts.of(output.parts)

@@ -1,11 +1,12 @@
 """Fusing neighbouring measurers and deciders into one task a part, which then reads and unpacks its text once.
 
-A fused pass only fills each asset's log of finished tasks. The assets are then built as usual, and find their work
-done. So whatever a pass leaves undone, or fails at, is met again by the asset that it belongs to.
+A fused pass only fills each asset's log of finished tasks, and keeps its errors for it. The assets are then built as
+usual, and find their work done. After a worker's crash they do the rest themselves, which tells whose fault it is.
 """
 
 import threading
 import time
+import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,64 +19,64 @@ from curation_assets.engine.parts import Part, Results
 from curation_assets.engine.planner import Planner
 from curation_assets.engine.selection import Batch, Selection
 from curation_assets.engine.task_log import MAX_EARLIER, TaskLog, parts_of_task
+from curation_assets.recipe.plugins import blamed
+from curation_assets.resources.errors import CurateError
 from curation_assets.resources.store import Store
-from curation_assets.resources.workers import CancelledRunError
 
 MAX_MEMORY = 256 * 2**20
 """An asset with a larger model runs by itself, since it may have to do with fewer workers."""
-MAX_MODELS = 3
-"""A pass takes so many assets with a model. A worker keeps only a few loaded, and would reload more for each part."""
+MAX_STEPS, MAX_MODELS = 16, 3
+"""A worker keeps only so many users' functions, and models that are assets. It would load more anew for each part."""
 
 _Task = tuple[str, Results, Sequence[Mapping[str, bytes]]]
 """A part's name, what the built assets have for it, and for each step its earlier results by key, the latest first."""
-_Finished = tuple[str, str, dict[str, Part]]
+_Outcome = tuple[Work, Exception | None]
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Step:
-    asset: str
+    node: Node
     function: Callable[[Batch], Part]
     selection: Selection
     field_types: Mapping[str, Any]
     log: TaskLog
     memory: int
+    is_stopped: bool = False
+    """Tasks that are sent from now on leave it out, with all that reads it."""
 
 
 class Fuser:
     """For the nodes of one run, given with parents first. Several threads may share it."""
 
-    def __init__(self, planner: Planner, nodes: Iterable[Node]) -> None:
-        self._planner = planner
+    def __init__(self, planner: Planner, nodes: Iterable[Node], done: dict[Node, Work]) -> None:
+        """`done` is where the work of passes waits for its node."""
+        self._planner, self._done = planner, done
         self._waiting: dict[tuple[str | None, str | None], list[Node]] = defaultdict(list)
         for node in nodes:
             asset = planner.graph.assets[node.asset]
-            if (
-                isinstance(asset.build, ByPart)
-                and asset.build.memory < MAX_MEMORY
-                and node.snapshot
-                and not asset.alone
-            ):
-                self._waiting[self._place(node)].append(node)
-        self._locks = {node: lock for its in self._waiting.values() for lock in [threading.Lock()] for node in its}
-        self._done: dict[Node, Work] = {}
+            is_light = isinstance(asset.build, ByPart) and asset.build.memory < MAX_MEMORY and not asset.alone
+            if is_light and asset.partitioned_by:
+                self._waiting[asset.partitioned_by, node.snapshot].append(node)
+        self._locks = {place: threading.Lock() for place in self._waiting}
+        self._errors: dict[Node, Exception] = {}
+        self._fusible = {node: place for place, its in self._waiting.items() for node in its}
         self.running: set[Node] = set()
         """The nodes of the passes that are under way."""
 
-    def _place(self, node: Node) -> tuple[str | None, str | None]:
-        return self._planner.graph.assets[node.asset].partitioned_by, node.snapshot
-
     def work_for(self, job: Job) -> Work | None:
         """Run the job's tasks with those of all that can follow it, unless a pass has. It returns the job's share."""
-        if lock := self._locks.get(job.node):
-            with lock:
-                if job.node in (waiting := self._waiting[self._place(job.node)]):
-                    nodes = self._unblocked(waiting)
+        if place := self._fusible.get(job.node):
+            with self._locks[place]:
+                if job.node in (waiting := self._waiting[place]):
+                    nodes = self._unblocked(dict.fromkeys([job.node, *waiting]))
                     waiting[:] = [node for node in waiting if node not in nodes]
                     if len(nodes) > 1:
                         self._run(job, nodes)
+        if job.node in self._errors:
+            raise self._errors[job.node]
         return self._done.pop(job.node, None)
 
-    def _unblocked(self, waiting: Sequence[Node]) -> list[Node]:
+    def _unblocked(self, waiting: Iterable[Node]) -> list[Node]:
         """The nodes that wait for nothing but each other's rows."""
         planner, nodes, room = self._planner, list[Node](), MAX_MODELS
         for node in waiting:
@@ -85,28 +86,35 @@ class Fuser:
             if is_free and not planner.artifact(node) and (room or not models):
                 nodes.append(node)
                 room -= bool(models)
-        return nodes
+        return nodes[:MAX_STEPS]
 
     def _run(self, job: Job, nodes: Sequence[Node]) -> None:
+        started, work = time.perf_counter(), dict.fromkeys(nodes, Work())
+
         def progress(_: Node, done: int, total: int) -> None:
             for node in nodes:
-                job.progress(node, done, total)
+                if node == job.node or work[node].is_new:  # The others may yet turn out to be up to date.
+                    job.progress(node, done, total)
 
-        started, work = time.perf_counter(), [Work() for _ in nodes]
         self.running.update(nodes)
         try:
-            steps, snapshot = list(map(self._step, nodes)), job.node.snapshot or ""
-            run, memory = partial(_run_steps, job.store, snapshot, steps), sum(step.memory for step in steps)
-            for _, more in replace(job, progress=progress).in_groups(run, self._tasks(steps, snapshot), memory):
-                work = [so_far + its for so_far, its in zip(work, more, strict=True)]
-        except Exception as error:
-            if isinstance(error, CancelledRunError):
-                raise
+            steps = list(map(self._step, nodes))
+            run, memory = partial(_run_steps, job.store, steps), sum(step.memory for step in steps)
+            groups = replace(job, progress=progress).in_groups(run, self._tasks(steps), memory, after_crash=_give_up)
+            for _, outcomes in groups:
+                for step, (more, error) in zip(steps, outcomes or [(Work(), None)] * len(steps), strict=True):
+                    work[step.node] += more
+                    step.is_stopped |= bool(error) or not outcomes
+                    if error:
+                        self._errors.setdefault(step.node, error)
+        except Exception as error:  # It is no one step's, as when an input has changed.
+            self._errors |= dict.fromkeys(nodes, error)
         finally:
             self.running.difference_update(nodes)
         # The pass's time on the clock is shared out as the workers' was.
-        scale = (time.perf_counter() - started) / (sum(its.seconds for its in work) or 1)
-        self._done |= {node: replace(its, seconds=its.seconds * scale) for node, its in zip(nodes, work, strict=True)}
+        scale = (time.perf_counter() - started) / (sum(its.seconds for its in work.values()) or 1)
+        for node, its in work.items():
+            self._done[node] = self._done.get(node, Work()) + replace(its, seconds=its.seconds * scale)
 
     def _step(self, node: Node) -> _Step:
         planner, asset = self._planner, self._planner.graph.assets[node.asset]
@@ -115,11 +123,11 @@ class Fuser:
         function = asset.build.task(identity, planner.arguments(node, without="documents"))
         field_types = selection.field_types(planner.built(selection.documents, node.snapshot))
         log = TaskLog.of(planner.store, identity, node.snapshot)
-        return _Step(asset.key, function, selection, field_types, log, asset.build.memory)
+        return _Step(node, function, selection, field_types, log, asset.build.memory)
 
-    def _tasks(self, steps: Sequence[_Step], snapshot: str) -> list[_Task]:
-        built = {key for step in steps for key in step.selection.assets} - {step.asset for step in steps}
-        lists = {key: self._planner.built(key, snapshot).parts for key in built}
+    def _tasks(self, steps: Sequence[_Step]) -> list[_Task]:
+        built = {key for step in steps for key in step.selection.assets} - {step.node.asset for step in steps}
+        lists = {key: self._planner.built(key, steps[0].node.snapshot).parts for key in built}
         logs = [step.log.read() for step in steps]
 
         def earlier(name: str) -> list[dict[str, bytes]]:
@@ -129,24 +137,38 @@ class Fuser:
         return [(name, results, earlier(name)) for name, results in parts]
 
 
-def _run_steps(store: Store, snapshot: str, steps: Sequence[_Step], tasks: Sequence[_Task]) -> list[Work]:
-    finished: list[list[_Finished]] = [[] for _ in steps]
+def _run_steps(store: Store, steps: Sequence[_Step], tasks: Sequence[_Task]) -> list[_Outcome]:
+    finished: dict[Node, list[tuple[str, str, dict[str, Part]]]] = {step.node: [] for step in steps}
+    errors: dict[Node, Exception] = {}
 
-    def run(task: _Task) -> None:
+    def run_step(step: _Step, name: str, parts: Mapping[str, Part], known: Mapping[str, bytes]) -> Part:
+        results = Results.of({key: parts[key] for key in step.selection.assets})
+        batch = step.selection.batch(store, step.node.snapshot or "", name, results, step.field_types)
+        if (key := step.log.key(batch.task)) in known:
+            return parts_of_task(known[key])[name]
+        made = timed(partial(one_part, step.function), batch, known.values())
+        finished[step.node].append((key, name, made))
+        return made[name]
+
+    def run_part(task: _Task) -> None:
         name, built, earlier = task
         parts = dict(built)
         with store.reading_once():
-            for step, known, its_finished in zip(steps, earlier, finished, strict=True):
-                results = Results.of({key: parts[key] for key in step.selection.assets})
-                batch = step.selection.batch(store, snapshot, name, results, step.field_types)
-                if (key := step.log.key(batch.task)) in known:
-                    made = parts_of_task(known[key])
-                else:
-                    made = timed(partial(one_part, step.function), batch, known.values())
-                    its_finished.append((key, name, made))
-                parts[step.asset] = made[name]
+            for step, known in zip(steps, earlier, strict=True):
+                if step.is_stopped or step.node in errors or not parts.keys() >= set(step.selection.assets):
+                    continue
+                try:
+                    parts[step.node.asset] = run_step(step, name, parts, known)
+                except Exception as error:
+                    errors[step.node] = named = blamed(error)
+                    if not isinstance(named, CurateError | OSError):  # A bug's traceback would stay in the worker.
+                        named.add_note(traceback.format_exc())
 
-    run_group(store, run, tasks)
-    for step, its in zip(steps, finished, strict=True):
-        step.log.add(its)
-    return [Work.of(parts for _, _, parts in its) for its in finished]
+    run_group(store, run_part, tasks)
+    for step in steps:
+        step.log.add(finished[step.node])
+    return [(Work.of(made for _, _, made in finished[step.node]), errors.get(step.node)) for step in steps]
+
+
+def _give_up(tasks: Sequence[_Task]) -> list[_Outcome]:
+    return []

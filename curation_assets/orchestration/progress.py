@@ -94,9 +94,11 @@ class Watcher:
     def _look(self, builder: Builder) -> None:
         now = time.monotonic()
         with self._lock:
-            slow = {n: r for n, r in self._running.items() if now - r.since >= SLOW_SECONDS and builder.is_at_work(n)}
+            at_work = builder.computing | builder.fuser.running
+            slow = {n: r for n, r in self._running.items() if now - r.since >= SLOW_SECONDS and n in at_work}
             for node, running in slow.items():
-                if not running.announced:
+                # Dagster would show the later assets of a fused pass as failed, should an earlier one fail.
+                if not running.announced and node in builder.computing:
                     self._announce(node)
                     running.announced = True
             lines = [_line(node, running, now) for node, running in slow.items()]

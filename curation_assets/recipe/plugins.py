@@ -77,7 +77,12 @@ def call_with(plugins: Sequence[UserCode], pickled: bytes) -> Any:
     try:
         return function(task)
     except Exception as error:
-        blamed = next(filter(None, (code.blame(error) for code in plugins)), None)
-        if blamed and not isinstance(error, CurateError):
-            raise CurateError(blamed) from error
+        if (named := blamed(error)) is not error:
+            raise named from error
         raise
+
+
+def blamed(error: Exception) -> Exception:
+    """An error that a plug-in's code raised, as one that names its file and line. Any other stays as it is."""
+    message = next(filter(None, (code.blame(error) for code in _ACTIVE)), None)
+    return CurateError(message) if message and not isinstance(error, CurateError) else error
