@@ -34,7 +34,7 @@ def command(project: "Project", first: str, second: str, as_json: bool) -> None:
         [s.source, *s.documents, sum(s.added.values()), sum(s.removed.values()), s.reworded, *s.tokens]
         for s in found.sources
     )
-    print_table(["source", "documents A", "documents B", "added", "removed", "reworded", "tokens A", "tokens B"], rows)
+    print_table(["source", "documents A", "documents B", "added", "removed", "changed", "tokens A", "tokens B"], rows)
     if any(old != new for old, new in found.drawn.values()):
         echo()
         print_table(["pool", "tokens drawn A", "tokens drawn B"], ([pool, *both] for pool, both in found.drawn.items()))

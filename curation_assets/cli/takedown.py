@@ -42,6 +42,8 @@ def command(
     if as_json:
         print_json(vars(report))
     else:
+        if lift:
+            echo("Lifted: `curate run` brings its documents back. This is what is left of the list.\n")
         _print(report)
 
 
@@ -62,7 +64,7 @@ def _print(report: "TakedownReport") -> None:
     held = [(row["version"], ", ".join(row["tags"]), row["documents"]) for row in report.versions]
     print_table(["held by version", "tags", "documents"], held)
     if not all(row["erased"] for row in report.takedowns):
-        echo("\n`curate run` builds a version without them, and `curate gc --purge` erases their text.")
+        echo("\n`curate run` builds a version without the documents above, and `curate gc --purge` erases their text.")
 
 
 def print_purge(purge: "Purge") -> None:
@@ -73,7 +75,7 @@ def print_purge(purge: "Purge") -> None:
     if len(purge.names) > _SHOWN:
         echo(f"and {len(purge.names) - _SHOWN:,} more: --json lists all")
     if purge.versions:
-        tags = f" (tagged {', '.join(purge.tags)})" if purge.tags else ""
+        tags = f". Their tags: {', '.join(purge.tags)}" if purge.tags else ""
         echo(f"These versions hold some, and lose their shards: {', '.join(purge.versions)}{tags}")
     if purge.deleted_versions:
         echo(f"These versions are too damaged to be searched, and are deleted: {', '.join(purge.deleted_versions)}")

@@ -52,12 +52,15 @@ def evaluate(table: pl.DataFrame, field_types: Mapping[str, Any], expressions: M
                 try:
                     select({name: sql})
                 except duckdb.Error as error:
-                    raise RecipeError(_cause(str(error), table.columns, field_types), name) from None
+                    raise RecipeError(_cause(str(error), sql, table.columns, field_types), name) from None
             raise
 
 
-def _cause(error: str, signals: list[str], fields: Mapping[str, Any]) -> str:
+def _cause(error: str, sql: str, signals: list[str], fields: Mapping[str, Any]) -> str:
     known = f" The source's own fields are {', '.join(fields)}." if fields else ""
     if unknown := re.search(r'Referenced column "(.+?)" (was )?not found', error):
-        return f"no signal or field is called '{unknown[1]}'; {nearest(unknown[1], [*signals, *fields])}{known}"
+        hint = nearest(unknown[1], [*signals, *fields])
+        if f'"{unknown[1]}"' in sql:
+            hint = f"in SQL a text takes single quotes, as in '{unknown[1]}'. If it is a name, {hint}"
+        return f"no signal or field is called '{unknown[1]}'; {hint}{known}"
     return error.splitlines()[0].removeprefix("Invalid Input Error: ") + known

@@ -20,7 +20,7 @@ from curation_assets.engine.selection import DOMAIN
 from curation_assets.engine.versions import Version
 from curation_assets.lineage.viewer import Viewer
 from curation_assets.resources.catalog import connect, identifier, literal
-from curation_assets.resources.errors import CurateError, RecipeError
+from curation_assets.resources.errors import CurateError, RecipeError, nearest
 from curation_assets.resources.scanning import scan
 from curation_assets.takedowns.blanking import HARMLESS
 from curation_assets.text.edits import apply_edits
@@ -73,6 +73,8 @@ def answering(viewer: Viewer, query: str) -> Iterator["DuckDBPyRelation"]:
             result = connection.sql(query)
             yield connection.sql("SELECT true AS done") if result is None else result
     except duckdb.ProgrammingError as error:
+        if unknown := re.search(r'Table with name "?([^\s"]+)"? does not exist', str(error)):
+            raise RecipeError(f"no view is called '{unknown[1]}'; {nearest(unknown[1], VIEWS)}") from None
         raise RecipeError(str(error)) from None
     except duckdb.Error as error:
         raise CurateError(str(error)) from None

@@ -234,6 +234,8 @@ def _explain(error: ErrorDetails, written: Any) -> RecipeError:
     message = error["msg"].removeprefix("Value error, ").replace("Input should be", "must be")
     match error["type"]:
         case "unknown_key":
+            if path[:1] == ["sources"] and len(path) == 2 and context["key"] in recipe_model().model_fields:
+                message = "this key belongs at the top of the recipe, and not under a source"
             path.append(context["key"])
         case "missing":
             path.append(error["loc"][-1])

@@ -22,7 +22,8 @@ def parse(text: str, origin: str) -> Any:
         return yaml.constructor.construct_document(root)
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        raise RecipeError(f"{origin}:{mark.line + 1}: not valid YAML: {error.problem or error.context}") from None
+        problem = (error.problem or error.context).partition(" with value")[0]  # It would show a repeated block as {}.
+        raise RecipeError(f"{origin}:{mark.line + 1}: not valid YAML: {problem}") from None
     except (YAMLError, ValueError) as error:
         raise RecipeError(f"{origin}: not valid YAML: {error}") from None
     except RecursionError:
@@ -41,7 +42,9 @@ def _check_values(root: Node, origin: str) -> None:
         for key, value in children:
             if key is not value and value.value == "" and str(value.tag).endswith(":null"):
                 place = f"{origin}:{key.start_mark.line + 1}"
-                raise RecipeError(f"{place}: '{key.value}' has no value: give it one (false is off), or remove the key")
+                advice = "give it one (false is off), or remove the key"
+                advice = "put a space after the colon" if ":" in str(key.value) else advice
+                raise RecipeError(f"{place}: '{key.value}' has no value: {advice}")
         pending += [child for pair in children for child in set(pair)]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from curation_assets import CurateError
+from curation_assets import CurateError, RecipeError
 from tests.prose import prose
 
 FRUIT = [{"id": "b", "text": "banana", "url": "https://x.example.org"}, {"id": "p", "text": "plum"}]
@@ -184,3 +184,14 @@ def test_a_parameter_is_never_given_something_else_in_silence(bench):
     bench.write("mine.py", "def score(title): return len(title)")
     with pytest.raises(CurateError, match="'title' would get the text, and not the field"):
         bench.source([{"text": "plum", "title": "On plums"}], signals={"score": "mine.py:score"}).run()
+
+
+def test_a_signal_without_a_return_is_refused(bench):
+    bench.write("own.py", "def size(text):\n    len(text)\n")
+    with pytest.raises(RecipeError, match="has no `return`"):
+        bench.source(["a text"], signals={"size": "own.py:size"}).run()
+
+
+def test_a_text_in_double_quotes_gets_a_hint(bench):
+    with pytest.raises(RecipeError, match="single quotes, as in 'forum'"):
+        bench.source(["a text"], drop_if={"x": 'id = "forum"'}).run()

@@ -20,6 +20,8 @@ RECIPE = "sources:\n  web:\n    path: web.jsonl\n    {}\nshards: false\n"
         ("preset: finweb", ":4: sources.web.preset: unknown preset 'finweb'; did you mean 'fineweb'?"),
         ("extract: {engine: trafilatur}", "did you mean 'trafilatura'?"),
         ("rules:\n      # min_words: 5", ":4: 'rules' has no value"),
+        ("rules: {min_words:80}", "put a space after the colon"),
+        ("decontaminate: {}", "belongs at the top of the recipe"),
         ("pii: off", ":4: sources.web.pii: write true or false, not 'off'"),
         ("rules: 7", ":4: sources.web.rules: must be a mapping of keys, not 7"),
         ("path: other.jsonl", ":4: not valid YAML: found duplicate key"),

@@ -27,6 +27,8 @@ def parse_row(number: int, source: bytes) -> Row | BadRecord:
     except UnicodeDecodeError:
         return not_utf8(number)
     except (ValueError, RecursionError) as error:
+        if source.strip() in (b"{", b"["):
+            return BadRecord(number, "malformed", "it runs over several lines, which needs `format: json`")
         return BadRecord(number, "malformed", f"it is not valid JSON ({getattr(error, 'msg', 'nested too deeply')})")
     if not isinstance(values, dict):
         return BadRecord(number, "malformed", "it is not a JSON object")

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from curation_assets.engine.flow import Flow
-from curation_assets.resources.errors import CurateError
+from curation_assets.resources.errors import CurateError, RecipeError
 from curation_assets.stages.custom.functions import Definition, UserFunction, call_of, user_function
 from curation_assets.stages.custom.settings import Signal
 
@@ -18,6 +18,9 @@ TYPES: dict[str, Any] = {"str": pl.String, "bool": pl.Boolean, "int": pl.Int64, 
 
 def declare_signal(flow: Flow, name: str, signal: Signal) -> None:
     function, definition = user_function(flow, signal.function, signal, f"sources.{flow.name}.signals.{name}")
+    if _returns_nothing(definition):  # Every value would be null, which no condition drops.
+        message = f"{function.reference} has no `return`, so it gives no value"
+        raise RecipeError(message, f"sources.{flow.name}.signals.{name}")
     several = signal.columns or _annotated_columns(function, definition)
     kinds = dict(several) or {name: _kind(_returns(definition))}
     flow.measure(
@@ -30,6 +33,11 @@ def declare_signal(flow: Flow, name: str, signal: Signal) -> None:
         description=ast.get_docstring(definition) or f"Your own signal `{name}`.",
         shown=function.shown,
     )
+
+
+def _returns_nothing(definition: Definition) -> bool:
+    call, ends = call_of(definition), (ast.Return, ast.Yield, ast.YieldFrom, ast.Raise)
+    return bool(call and not call.decorator_list and not any(isinstance(node, ends) for node in ast.walk(call)))
 
 
 def _returns(definition: Definition) -> ast.expr | None:

@@ -33,7 +33,7 @@ def judge_file(source: str, kind: FaultKind, message: str, allow: Allow) -> None
         return
     or_allow = f"or set sources.{source}.allow.{kind}: true"
     remedies = {
-        "damaged_files": f"Fetch it again, {or_allow}",
+        "damaged_files": f"Mend it or fetch it again, {or_allow}",
         "missing_fields": f"Name the right field (or `format: text`), {or_allow}",
         # The message says how to convert the file. Letting it through would lose all its documents.
         "unknown_formats": f"If it holds no documents, narrow sources.{source}.path",
