@@ -40,10 +40,15 @@ def entries(lines: pl.Series) -> pl.Series:
     return pl.concat(["." + names.filter(is_plain), entry_of_each(names.filter(~is_plain))])
 
 
+def unquoted(names: pl.Series) -> pl.Series:
+    """Without quotes or angle brackets around them. An apostrophe that only ends a URL is part of it."""
+    return names.str.strip_chars(' \t"<>').str.replace(r"^'+ *(.*?) *'*$", "$1")
+
+
 def entry_of_each(names: pl.Series) -> pl.Series:
     """The entry for each domain or URL, in their order, or null."""
     name = pl.col("name")
-    others = names.str.to_lowercase().str.strip_chars(" \t\"'").str.replace(r"^\|\|([^/^]+)\^$|^\*(\..*)", "$1$2")
+    others = unquoted(names.str.to_lowercase()).str.replace(r"^\|\|([^/^]+)\^$|^\*(\..*)", "$1$2")
     spelt = pl.DataFrame({"name": others, "url": normalise_urls(others.str.strip_chars_start("."))})
     url = pl.col("url").str.to_lowercase()
     respelt = spelt.select(

@@ -70,7 +70,7 @@ def _spelt(kind: Kind, values: pl.Series) -> pl.Series:
     if kind == "text":
         is_short = (values.str.len_bytes() < _MIN_TEXT_BYTES) | pl.Series(count_words(values) < SHINGLE_WORDS)
         return pl.Series([digest(text.split())[:16] for text in values]).set(is_short, None)
-    values = values.str.strip_chars("\"'<>")
+    values = blocklists.unquoted(values)
     if kind == "domain":  # A site's home page stands for the site.
         values = values.str.replace(r"(?i)^(?:https?://)?([^/?#]+)/?$", "$1")
     entries = blocklists.entry_of_each(values).set(values.str.contains(r"^[^/]*@|\s#"), None)

@@ -13,7 +13,7 @@ from curation_assets.text.jit import inline, leaf
 
 CODE_POINTS = 0x110000
 
-KERNELS_VERSION = 1
+KERNELS_VERSION = 2
 """Raise it when a function of this package gives other results. It is in every address."""
 
 

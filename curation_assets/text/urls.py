@@ -19,6 +19,8 @@ _PARTS = (
 _HOST = r"^[\s<]*(?:[A-Za-z][A-Za-z0-9+.-]*://|//)?(?:[^/?#]*@)?(\[[^\]/]*\]|[^/?#:\s>]*)"
 _TRACKING = r"(?i)^(?:utm_\w+|fbclid|gclid|dclid|msclkid|yclid|igshid|mc_cid|mc_eid|phpsessid|jsessionid)=|^$"
 _UNRESERVED = string.ascii_letters + string.digits + "-._~"
+# Servers read these alike whether they are escaped or not, and links have them both ways.
+_PLAIN_IN_PATH, _PLAIN_IN_QUERY = "!$&'(),*:+;=@[]|", "!$'()*,/:?@[]|"
 _UNPRINTABLE = r"[^!-~]"
 
 
@@ -50,7 +52,17 @@ def normalise_urls(urls: pl.Series) -> pl.Series:
     host, rest = pieces["host"], pieces["rest"].str.replace_many(escapes, ascii_case_insensitive=True)
     host = host.replace({name: _punycode(name) for name in _unprintable(host)})
     rest = rest.replace({path: quote(path, safe=string.punctuation) for path in _unprintable(rest)})
-    return (pieces["scheme"] + host + rest).replace("", None).alias(urls.name)
+    return with_plain_punctuation(pieces["scheme"] + host + rest).replace("", None).alias(urls.name)
+
+
+def with_plain_punctuation(urls: pl.Series) -> pl.Series:
+    """`C%2B%2B_%28book%29` as `C++_(book)`. An escape stays where it matters, as `%26` does in a query."""
+    pieces = urls.str.extract_groups(r"(?s)^([^?]*)(.*)").struct.unnest()
+    path, query = (
+        piece.str.replace_many({f"%{ord(mark):02X}": mark for mark in marks}, ascii_case_insensitive=True)
+        for piece, marks in zip(pieces, (_PLAIN_IN_PATH, _PLAIN_IN_QUERY), strict=True)
+    )
+    return path + query
 
 
 def _unprintable(values: pl.Series) -> pl.Series:

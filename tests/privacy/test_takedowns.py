@@ -5,10 +5,11 @@ import pytest
 
 from curation_assets.resources.errors import CurateError
 from curation_assets.resources.workers import Workers
-from curation_assets.takedowns.entries import parse
+from curation_assets.takedowns.entries import Takedown, parse
 from curation_assets.takedowns.holdings import refuse_taken_down
 from curation_assets.takedowns.screen import Screen
 from curation_assets.takedowns.sketches import SketchIndex, sketch
+from curation_assets.takedowns.takedown_list import TakedownList
 from tests.privacy.projects import INNOCENT, SECRET, WEB, curate, kept, project, prose
 
 pytestmark = pytest.mark.usefixtures("no_processes")
@@ -210,3 +211,23 @@ def test_sketches_in_existing_stores_stay_valid():
         11530580169112730704,
         [11413309978123159187],
     )
+
+
+@pytest.mark.parametrize(
+    ("page", "asked"),
+    [("C++_(book)", "C%2B%2B_%28book%29"), ("A%2C_B%3A_C", "A,_B:_C"), ("Movin'", "Movin'"), ("Movin'", "Movin%27")],
+)
+def test_a_url_is_taken_down_however_its_punctuation_is_written(bench, page, asked):
+    pages = [{"url": f"https://e.org/{name}", "text": prose(number)} for number, name in enumerate([page, "Movin"])]
+    bench.source(pages, {"takedown": {"urls": [f"https://e.org/{asked}"]}}).run()
+    assert bench.verdicts() == ["takedown:url", None]
+
+
+def test_an_entry_that_format_1_stored_with_escapes_still_names_its_page(bench):
+    project = bench.source(
+        [{"url": f"https://e.org/{name}", "text": prose(len(name))} for name in ("A_%28b%29", "x(y)/z", "c")]
+    ).project()
+    entries = [Takedown("url", "e.org/A_%28b%29"), Takedown("domain", "e.org/x%28y%29")]
+    TakedownList(project.store, entries).save()
+    bench.run()
+    assert bench.verdicts() == ["takedown:url", "takedown:domain", None]

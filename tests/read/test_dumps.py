@@ -30,6 +30,7 @@ TABLE = """{| class="wikitable"
             "[[File:a.png|thumb|The [[b]] [http://c d]]]One[[Category:E|f]][[de:Eins]] [[Star Trek: Two]]",
             "One Star Trek: Two",
         ),
+        ("It landed in 1969 ({{age|1969|07|20}} years ago).", "It landed in 1969."),
         (
             "It is {{convert|5|to|7|km2|sqmi|1}}, {{convert|6|ft|2|in|m}} and {{cvt|3|C|0}}.",
             "It is 5 to 7 km², 6 ft 2 in and 3 °C.",

@@ -49,5 +49,6 @@ def read_wikipedia(file: Input) -> Iterator[Record]:
 
 
 READERS.add(
-    "wikipedia", Reader(read_wikipedia, magic=PROLOGUE + rb"<mediawiki\b", holds_many=True, libraries=("turbohtml",))
+    "wikipedia",
+    Reader(read_wikipedia, magic=PROLOGUE + rb"<mediawiki\b", holds_many=True, version=2, libraries=("turbohtml",)),
 )

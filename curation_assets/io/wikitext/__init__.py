@@ -36,7 +36,9 @@ _NOT_A_TAG = re.compile(rf"<(?!/?(?:{'|'.join(_TAGS.split())})(?:\s[^<>\n]*+)?/?
 # An unknown template is guessed to show its argument, unless it stands on a line of its own, as boxes and banners do.
 _GUESS_ALONE = re.compile(r"^[*: ]*+(?>(?:<data>[^<\n]*+</data> *+)+)$", re.MULTILINE)
 # What is left of a bracket once the pronunciation in it is gone.
-_REMAINS = re.compile(r" \((?>(?: ?[;,])*) ?\)|(?<=\()(?>(?: ?[;,])*) |(?<=[\w)]) (?=[,.](?: [^.]|\n)|\))|,(?=,)")
+_REMAINS = re.compile(
+    r" \((?>(?: ?[;,])*) ?(?:years? ago)?\)|(?<=\()(?>(?: ?[;,])*) |(?<=[\w)]) (?=[,.](?: [^.]|\n)|\))|,(?=,)"
+)
 _OTHER_BULLET = re.compile(r"^( *)\* ", re.MULTILINE)
 _INFOBOX = re.compile(f"{INFOBOX}([^{INFOBOX}]*){INFOBOX}")
 _EMPTY_SECTION = re.compile(r"^(#+) .*\n*+(?=\Z|(?!\1#)#+ )", re.MULTILINE)

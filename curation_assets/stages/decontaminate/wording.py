@@ -33,6 +33,7 @@ _ESCAPES = "|".join(
 _ESCAPE_STARTS = (r"\\[uUx]", rf"%{_HEX}{{2}}", r"&#?[0-9A-Za-z]{2,8};")
 _MARKUP = (
     (_INVISIBLE, ""),
+    (r"<<[^<>=\n]{1,80}=[-0-9.,/]{1,30}>>", ""),  # GSM8K's notes for a calculator, which most copies leave out.
     (rf"<{_TAG}>", " "),
     (r"\\[nrt]", " "),  # A benchmark's own file, in a repository or on a page.
     (r"\]\((?:https?:/|/)[^\s)]*\)", " "),  # Where a Markdown link leads.

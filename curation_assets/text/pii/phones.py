@@ -33,6 +33,7 @@ _GROUPS = rf"{_START}(?P<number>(?:\+ ?)?{_GROUP}(?:(?:{_GAP}| [/–-] )?{_GROUP
 _OTHER_NUMBER = (
     r"(?:19|20)\d\d([./-])\d\d?\1\d\d?(?: .*)?|\d\d?([./-]| )\d\d?\2(?:19|20)\d\d(?: .*)?"  # dates
     r"|\d\d?([./])\d\d?\3\d\d(?: .*)?|\d\d\.\d\d ?[–-] ?\d\d\.\d\d"  # short dates, opening hours
+    r"|\d+/\d+/(?:19|20)\d\d"  # the numbers of cases and files
     r"|\(?[12]\d{3}\)?(?:\D{1,3}[12]\d{3}\)?)+|(?:(?:19|20)\d\d[–/-]\d\d ?)+"  # years
     r"|(?:\+ ?)?\d+\.\d+|\+ \d+|.*\d\.\d+ .*|\+?\d{1,3}(?:\.\d{1,3}){3}"  # decimals, sums and versions
     r"|\+?[1-9]\d{0,2}(?:\D\d{3})*\D000|97[89](?:-?\d){10}|\d(?:\D+\d)+"  # round amounts, ISBNs, lists of digits
