@@ -53,10 +53,13 @@ def peer_warc(python):
 def peer_text(python):
     rate = 16 / peer_seconds(python, inputs.jsonl("web", 16, 2))
     show("JSONL: the peer on 16 MB", f"{rate:.3f} MB/s")
-    for megabytes in (200, 1000, 5000):
-        run = Trial("jsonl", inputs.jsonl("web", megabytes, 1)).run()
+    for megabytes, source in (200, FINEWEB), (1000, FINEWEB), (1000, {"preset": "web"}), (5000, FINEWEB):
+        run = Trial("jsonl", inputs.jsonl("web", megabytes, 1), source).run()
         ours = megabytes / run.seconds
-        show(f"JSONL: ours on {megabytes} MB", f"{ours:.1f} MB/s: {ours / rate:.0f}x, {run.peak_mb:.0f} MB")
+        show(
+            f"JSONL: ours on {megabytes} MB, {source['preset']}",
+            f"{ours:.1f} MB/s: {ours / rate:.0f}x, {run.peak_mb:.0f} MB",
+        )
 
 
 def shapes():
