@@ -28,8 +28,8 @@ MAX_MEMORY = 256 * 2**20
 MAX_STEPS, MAX_MODELS = 16, 3
 """A worker keeps only so many users' functions, and models that are assets. It would load more anew for each part."""
 
-_Task = tuple[str, Results, Sequence[Mapping[str, bytes]]]
-"""A part's name, what the built assets have for it, and for each step its earlier results by key, the latest first."""
+_Task = tuple[str, Results, Mapping[str, Mapping[str, bytes]]]
+"""A part's name, what the built assets have for it, and by asset its earlier results by key, the latest first."""
 _Outcome = tuple[Work, Exception | None]
 
 
@@ -128,13 +128,13 @@ class Fuser:
     def _tasks(self, steps: Sequence[_Step]) -> list[_Task]:
         built = {key for step in steps for key in step.selection.assets} - {step.node.asset for step in steps}
         lists = {key: self._planner.built(key, steps[0].node.snapshot).parts for key in built}
-        logs = [step.log.read() for step in steps]
-
-        def earlier(name: str) -> list[dict[str, bytes]]:
-            return [{key: results[key] for key in keys.get(name, ())[:MAX_EARLIER]} for results, keys in logs]
-
+        earlier: dict[str, dict[str, Mapping[str, bytes]]] = defaultdict(dict)
+        for step in steps:
+            results, by_part = step.log.read()
+            for name, keys in by_part.items():
+                earlier[name][step.node.asset] = {key: results[key] for key in keys[:MAX_EARLIER]}
         parts = Results.by_part(lists, lists[steps[0].selection.documents])
-        return [(name, results, earlier(name)) for name, results in parts]
+        return [(name, results, earlier.get(name, {})) for name, results in parts]
 
 
 def _run_steps(store: Store, steps: Sequence[_Step], tasks: Sequence[_Task]) -> list[_Outcome]:
@@ -154,11 +154,11 @@ def _run_steps(store: Store, steps: Sequence[_Step], tasks: Sequence[_Task]) -> 
         name, built, earlier = task
         parts = dict(built)
         with store.reading_once():
-            for step, known in zip(steps, earlier, strict=True):
+            for step in steps:
                 if step.is_stopped or step.node in errors or not parts.keys() >= set(step.selection.assets):
                     continue
                 try:
-                    parts[step.node.asset] = run_step(step, name, parts, known)
+                    parts[step.node.asset] = run_step(step, name, parts, earlier.get(step.node.asset, {}))
                 except Exception as error:
                     errors[step.node] = named = blamed(error)
                     if not isinstance(named, CurateError | OSError):  # A bug's traceback would stay in the worker.

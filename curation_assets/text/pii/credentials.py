@@ -69,7 +69,7 @@ def _authorizations(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 PRIVATE_KEY = Detector("secret", _KEY_HEADER, _private_keys)
-# Polars skips ahead to a pattern's first letters only while there are few of them, so three scans beat one.
-TOKENS = [Detector("secret", "|".join(_TOKENS[first::3]), _tokens) for first in range(3)]
+# Polars skips ahead to a pattern's first letters only while there are few of them, so five scans beat one.
+TOKENS = [Detector("secret", "|".join(_TOKENS[first::5]), _tokens) for first in range(5)]
 TELEGRAM_TOKEN = Detector("secret", r":AA[A-Za-z0-9_-]{33}", _telegram_tokens)
 AUTHORIZATION = Detector("secret", r"(?:Bearer|bearer|Basic|OAuth|SSWS) [A-Za-z0-9_+/.~-]{16,}=*", _authorizations)
