@@ -264,9 +264,9 @@ def test_a_credential_in_a_path_is_refused(bench):
         run(bench, [], [QUESTION], benchmarks={"quiz": "http://ann:hunter2@127.0.0.1/quiz.jsonl"})
 
 
-def test_a_solution_is_found_without_its_notes_for_a_calculator(bench, prose):
+def test_a_solution_is_found_with_or_without_its_notes_for_a_calculator(bench, prose):
     steps = "The garden measures 18*12={}216 square feet, and seeds cost 216*2=${}432 before the tax is added."
     bench.write("sums.jsonl", [{"question": prose(20), "answer": steps.format("<<18*12=216>>", "<<216*2=432>>")}])
     recipe = {"decontaminate": {"benchmarks": {"sums": "sums.jsonl"}}}
-    bench.source([steps.format("", ""), prose(50)], recipe).run()
-    assert bench.verdicts() == ["decontaminate:overlaps_sums", None]
+    bench.source([steps.format("", ""), steps.format("«18*12=216»", "«216*2=432»"), prose(50)], recipe).run()
+    assert bench.verdicts() == ["decontaminate:overlaps_sums"] * 2 + [None]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from curation_assets.engine.artifact import Artifact
 from curation_assets.stages.decontaminate.runs import FOLDING, WORD, runs, sized_words
-from curation_assets.stages.decontaminate.wording import DELETED, without_markup
+from curation_assets.stages.decontaminate.wording import DELETED, NOTES, without_markup
 from curation_assets.text.buffers import Bytes, lists, utf8
 from curation_assets.text.hashes import BASE, Hashes, ngram_hashes, run_hashes
 from curation_assets.text.words import Words, split_words
@@ -109,21 +109,24 @@ def _spellings(chunks: list[pl.DataFrame], n: int, min_words: int, max_items: in
 
     It empties the list as it goes, so that the texts make room for their index.
     """
-    # An answer or a passage is long enough to be found between its punctuation marks.
-    is_short = [chunk["question"] | pl.Series(_sizes(chunk["text"]) <= n * WORD) for chunk in chunks]
+    # An answer or a passage is long enough to be found between its punctuation marks, but not between notes.
+    is_respelt = [
+        chunk["question"] | chunk["text"].str.contains(NOTES) | pl.Series(_sizes(chunk["text"]) <= n * WORD)
+        for chunk in chunks
+    ]
     stocks = [_stock(chunks, n, max_items)]
     for deleted in DELETED:
-        respelt = (_without(deleted, chunk.filter(short)) for chunk, short in zip(chunks, is_short, strict=True))
+        respelt = (_without(deleted, chunk.filter(some)) for chunk, some in zip(chunks, is_respelt, strict=True))
         stocks.append(_stock(respelt, n, max_items))
 
     def indexed(fields: pl.DataFrame, spelling: int) -> Index:
         tables = _index(fields, stocks[spelling], n, min_words)
         return Index(*(table.with_columns(spelling=pl.lit(spelling, pl.UInt8)) for table in tables))
 
-    for short in is_short:
+    for some in is_respelt:
         chunk = chunks.pop(0)
         yield (index := indexed(chunk, 0))
-        chunk = chunk.filter(short).join(index.sizes, "item", how="semi", maintain_order="left")
+        chunk = chunk.filter(some).join(index.sizes, "item", how="semi", maintain_order="left")
         seen = _wordings(chunk)
         for spelling, deleted in enumerate(DELETED, 1):
             fields = _without(deleted, chunk)

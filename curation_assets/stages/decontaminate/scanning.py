@@ -20,7 +20,7 @@ from curation_assets.stages.decontaminate.items import read_items
 from curation_assets.stages.decontaminate.overlaps import OVERLAP, Scanned, Sought, overlaps, scan, strongest
 from curation_assets.text.unicode import text_versions
 
-VERSION = 5
+VERSION = 6
 TEXTS = ("extracted_text", "text")
 """A cut line can hide an item from the final text, or join its halves there."""
 

@@ -33,7 +33,6 @@ _ESCAPES = "|".join(
 _ESCAPE_STARTS = (r"\\[uUx]", rf"%{_HEX}{{2}}", r"&#?[0-9A-Za-z]{2,8};")
 _MARKUP = (
     (_INVISIBLE, ""),
-    (r"<<[^<>=\n]{1,80}=[-0-9.,/]{1,30}>>", ""),  # GSM8K's notes for a calculator, which most copies leave out.
     (rf"<{_TAG}>", " "),
     (r"\\[nrt]", " "),  # A benchmark's own file, in a repository or on a page.
     (r"\]\((?:https?:/|/)[^\s)]*\)", " "),  # Where a Markdown link leads.
@@ -43,8 +42,11 @@ _MARKUP = (
 )
 _NUMBERED = r"\n *[0-9]{1,4}(?-u:\b)"
 
-DELETED = (r"['’]", r"-", r"[^\w\s]", r"[^\w\s]|_")
-"""Punctuation parts words, but some copies delete it, which joins them. Items are indexed without these too."""
+NOTES = r"<<[^<>=\n]{1,80}=[-0-9.,/]{1,30}>>"
+"""GSM8K's notes for a calculator."""
+
+DELETED = (r"['’]", r"-", r"[^\w\s]", r"[^\w\s]|_", NOTES)
+"""Some copies delete punctuation, which joins words, or the notes. Items are indexed without these too."""
 
 
 def without_markup(texts: pl.Series) -> pl.Series:
