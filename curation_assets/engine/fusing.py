@@ -108,7 +108,7 @@ class Fuser:
                     if error:
                         self._errors.setdefault(step.node, error)
         except Exception as error:  # It is no one step's, as when an input has changed.
-            self._errors |= dict.fromkeys(nodes, error)
+            self._errors |= {node: error for node in nodes if node not in self._errors}
         finally:
             self.running.difference_update(nodes)
         # The pass's time on the clock is shared out as the workers' was.

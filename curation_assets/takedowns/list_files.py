@@ -138,6 +138,16 @@ def _id(line: _Line, text: str, is_table: bool) -> str:
     return text.rstrip("\t;,")
 
 
+def _unwrapped(cell: str) -> str:
+    """Without the quotes and brackets around it. A URL may end in an apostrophe, or in a bracket that it opens."""
+    is_quoted = cell.lstrip("<[(").startswith("'")
+    cell = cell.lstrip("'<[(“”").rstrip("<>“”")
+    for opening, closing in "[]", "()":
+        while cell.endswith(closing) and cell.count(closing) > cell.count(opening):
+            cell = cell[:-1]
+    return cell.rstrip("'") if is_quoted else cell
+
+
 def _addresses(line: _Line, text: str, is_table: bool) -> list[str]:
     """The pieces of a line that look like a URL or domain."""
     if re.fullmatch(r"\w+://\S+(?: [^\s/.]+)* [^\s/.]+\.\w{2,4}", text):  # A file's name with spaces in it.
@@ -147,8 +157,7 @@ def _addresses(line: _Line, text: str, is_table: bool) -> list[str]:
         # Outside quotes, a comma or semicolon ends a table's cell, and stands before another URL.
         cells = [quoted] if quoted else re.split(r"[,;|]" if is_table else r"[,;|](?=\w+://|\Z)|\]\(", bare)
         for cell in cells:
-            cell = cell.strip("'<>[]“”").lstrip("(")
-            cell = cell.removesuffix(")") if cell.count(")") > cell.count("(") else cell
+            cell = _unwrapped(cell)
             host_and_more = None if quoted else re.match(r"(?:\w+://)?[^/,;]*[,;]", cell)
             for piece in re.split("[,;]", cell) if host_and_more else [cell]:
                 if not quoted and re.search(r"/.*[,;](?:[A-Za-z][\w-]*|\d{4}-\d\d-\d\d)\Z", piece):

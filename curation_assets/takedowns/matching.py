@@ -7,10 +7,10 @@ from typing import Any
 import polars as pl
 
 from curation_assets.io import blocklists
-from curation_assets.takedowns.entries import Takedown
+from curation_assets.takedowns.entries import Takedown, respelt
 from curation_assets.takedowns.sketches import SketchIndex, distinct, sketch
 from curation_assets.text.hashes import text_hashes
-from curation_assets.text.urls import normalise_urls, with_plain_punctuation
+from curation_assets.text.urls import normalise_urls
 
 NAMES = ("source", "id", "url", "file", "record", "extracted_hash")
 """The columns that tell whether an entry names a document."""
@@ -60,9 +60,7 @@ class Matcher:
         if "domain" in kinds:
             covering = blocklists.covering_entries(documents["url"])
             names.append(covering.select("row", value="entry", match=pl.lit("domain")))
-        # An entry keeps its spelling for good, and those of store format 1 may have escaped punctuation.
-        values = self.entries["value"]
-        entries = self.entries.with_columns(value=values.zip_with(kinds == "id", with_plain_punctuation(values)))
+        entries = self.entries.with_columns(value=respelt(kinds, self.entries["value"]))
         found = pl.concat(names).join(entries, ["match", "value"]).join(rows, "row")
         # A default id, `file:record`, is only a place. Once a document was found there, the id names that text alone.
         is_place = (pl.col("match") == "id") & pl.col("id").eq_missing(pl.format("{}:{}", "file", "record"))

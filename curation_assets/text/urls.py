@@ -20,7 +20,7 @@ _HOST = r"^[\s<]*(?:[A-Za-z][A-Za-z0-9+.-]*://|//)?(?:[^/?#]*@)?(\[[^\]/]*\]|[^/
 _TRACKING = r"(?i)^(?:utm_\w+|fbclid|gclid|dclid|msclkid|yclid|igshid|mc_cid|mc_eid|phpsessid|jsessionid)=|^$"
 _UNRESERVED = string.ascii_letters + string.digits + "-._~"
 # Servers read these alike whether they are escaped or not, and links have them both ways.
-_PLAIN_IN_PATH, _PLAIN_IN_QUERY = "!$&'(),*:+;=@[]|", "!$'()*,/:?@[]|"
+_PLAIN_IN_PATH, _PLAIN_IN_QUERY = "!$&'(),*:+=@[]|", "!$'()*,/:?@[]|"
 _UNPRINTABLE = r"[^!-~]"
 
 
@@ -36,7 +36,8 @@ def normalise_urls(urls: pl.Series) -> pl.Series:
     query = pl.col("query").str.split("&").list.eval(parameter)
     query = query.list.eval(pl.element().sort_by(pl.element().str.extract("^[^=]*", 0), maintain_order=True))
     query = query.list.join("&")
-    parts = urls.cast(pl.String).str.strip_chars(string.whitespace + "<>").str.extract_groups(_PARTS).struct.unnest()
+    plain = with_plain_punctuation(urls.cast(pl.String).str.strip_chars(string.whitespace + "<>"))
+    parts = plain.str.extract_groups(_PARTS).struct.unnest()
     pieces = parts.select(
         scheme=pl.when(~scheme.is_in(["http", "https"])).then(scheme + "://").otherwise(pl.lit("")),
         host=pl.col("host").str.to_lowercase().str.strip_chars_end(".").str.strip_prefix("www."),
@@ -52,12 +53,12 @@ def normalise_urls(urls: pl.Series) -> pl.Series:
     host, rest = pieces["host"], pieces["rest"].str.replace_many(escapes, ascii_case_insensitive=True)
     host = host.replace({name: _punycode(name) for name in _unprintable(host)})
     rest = rest.replace({path: quote(path, safe=string.punctuation) for path in _unprintable(rest)})
-    return with_plain_punctuation(pieces["scheme"] + host + rest).replace("", None).alias(urls.name)
+    return (pieces["scheme"] + host + rest).replace("", None).alias(urls.name)
 
 
 def with_plain_punctuation(urls: pl.Series) -> pl.Series:
     """`C%2B%2B_%28book%29` as `C++_(book)`. An escape stays where it matters, as `%26` does in a query."""
-    pieces = urls.str.extract_groups(r"(?s)^([^?]*)(.*)").struct.unnest()
+    pieces = urls.str.extract_groups(r"(?s)^([^?#]*)(.*)").struct.unnest()
     path, query = (
         piece.str.replace_many({f"%{ord(mark):02X}": mark for mark in marks}, ascii_case_insensitive=True)
         for piece, marks in zip(pieces, (_PLAIN_IN_PATH, _PLAIN_IN_QUERY), strict=True)

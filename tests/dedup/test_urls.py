@@ -21,6 +21,8 @@ from curation_assets.text.urls import normalise_urls
         ("https://example.org/%7eme/%2f/caf%c3%a9", "example.org/~me/%2F/caf%C3%A9"),
         ("https://example.org/C%2b%2B_%28book%29%3F%2528", "example.org/C++_(book)%3F%2528"),
         ("https://example.org/?q=C%2B%2B%26%3D%2C%2F", "example.org?q=C%2B%2B%26%3D,/"),
+        ("https://example.org/a%3Bb#!q=c%2B%2B%26", "example.org/a%3Bb#!q=c%2B%2B%26"),
+        ("https://example.org/?f%5Ba%5D=1&f1=3", "example.org?f1=3&f[a]=1"),
         ("https://Bücher.example/café au lait", "xn--bcher-kva.example/caf%C3%A9%20au%20lait"),
         ("https://example.org/mail?to=a@b.example", "example.org/mail?to=a@b.example"),
         ("http://[2001:DB8::1]:80/a", "[2001:db8::1]/a"),

@@ -25,6 +25,7 @@ def read(folder, kind, name, content):
             f'{A},0,12.html\n"{A},b"\n{A}/my file.pdf\n{A}_(x)\n',
             [f"{A},0,12.html", f"{A},b", f"{A}/my%20file.pdf", f"{A}_(x)"],
         ),
+        ("url", "l.txt", f"{A}'\n{A}?f[]\n['{B}']\n", [f"{A}'", f"{A}?f[]", B]),
         ("url", "l.csv", f"{A},gdpr\n{B},court\n", [A, B]),
         ("url", "l.csv", f'sep=;\nRequests of 2024\n\nCase;Page URL;Site\n1;{A};e.org\n;;\n2;"{B}";e.org\n', [A, B]),
         ("url", "l.csv", f"case,url\n#17,{A}\n# settled,{A}/2\n#N/A,{B}\n", [A, B]),

@@ -231,3 +231,6 @@ def test_an_entry_that_format_1_stored_with_escapes_still_names_its_page(bench):
     TakedownList(project.store, entries).save()
     bench.run()
     assert bench.verdicts() == ["takedown:url", "takedown:domain", None]
+    project.takedown("https://e.org/A_(b)")
+    project.lift("https://e.org/A_%28b%29", domains="e.org/x(y)")
+    assert TakedownList.load(project.store).entries == []
