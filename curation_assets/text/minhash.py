@@ -16,6 +16,14 @@ from curation_assets.text.words import Folding, Words, split_words
 
 SEED = 1
 _LANES = 16  # Permutations are padded to whole vector registers.
+_COMMENT_MARK = r"[ \t]*(?://|--|[%;]|#+[ \t!])"  # `#include` is no comment.
+_COMMENT = rf"(?:(?:{_COMMENT_MARK}.*|#+\r?)\n)"
+_LEGAL = "(?i:licen[cs]e|copyright)"
+_IN_BLOCK = r"(?:[^*]|\*+[^*/])*"
+_LICENCE_HEADER = (
+    rf"\A\x{{FEFF}}?(?:\s*{_COMMENT})*\s*"
+    rf"(?:{_COMMENT_MARK}.*{_LEGAL}.*\n{_COMMENT}*|/\*{_IN_BLOCK}{_LEGAL}{_IN_BLOCK}\*+/)"
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,8 @@ def without_numbers(texts: pl.Series) -> pl.Series:
 
 def shingles(texts: pl.Series, shingling: Shingling) -> tuple[Hashes, Offsets]:
     """The hashes of each text's shingles, repeats included. A text shorter than a shingle has none."""
+    if shingling.symbols:  # A licence's header is most of a short file, and would make unrelated ones alike.
+        texts = texts.str.replace(_LICENCE_HEADER, "")
     if shingling.fold_numbers:
         texts = without_numbers(texts)
     if shingling.unit == "words":

@@ -7,6 +7,11 @@ from curation_assets.stages.dedup.settings import Near
 from curation_assets.text.bands import choose_bands, match_probability, s_curve
 from curation_assets.text.minhash import SEED, Shingling, minhashes, shingles, sign
 
+LICENCE_HEADERS = [
+    "#!/bin/sh\n\n# Copyright A\n#\n# Use it as you like.\n\n",
+    "\ufeff// Copyright A\r\n\r\n// Licensed to all.\r\n//\r\n// No warranty.\r\n",
+    "/**\n * The B License\n **/\n",
+]
 DIFFERENT_SIGNS = [
     ("a + b", "a - b"),
     ("a <= b", "a =< b"),
@@ -86,6 +91,10 @@ def test_bands_that_cannot_work_are_refused(settings, message):
         (Shingling(3, "characters"), "a + b", "a - b", False),
         (Shingling(2), "a + b", "a - b", True),
         *((Shingling(2, symbols=True), *pair, False) for pair in DIFFERENT_SIGNS),
+        *((Shingling(2, symbols=True), header + "a = b + c", "a = b + c", True) for header in LICENCE_HEADERS),
+        (Shingling(2, symbols=True), "# Copyright A\n#include <b>\nc d", "# Copyright A\n#include <e>\nc d", False),
+        (Shingling(2, symbols=True), "# Copyright A\n\n# Adds b.\nc d", "# Copyright A\n\n# Adds e.\nc d", False),
+        (Shingling(2, symbols=True), "/* a */ b; /* licence */ c d", "/* a */ e; /* licence */ c d", False),
         (Shingling(2, symbols=True), 'Print( "a" ,\n\tb − 1 )', "print('a', b-1)", True),
     ],
 )

@@ -78,6 +78,7 @@ LEFT_ALONE = [
     "2**52 = 4111111111111111 and 0.4111111111111111",
     "4111 1111 1111 1112, DE89 3704 0044 0532 0130 01, 000-12-3456, 666-12-3456",
     "It cost $1 200 000, or 1.200.000, at +48.8583701, order 2125550123, time 1700000000",
+    "LIKE '%@gmail.com', Ciphers aes256-gcm@openssh.com,curve25519-sha256@libssh.org",
     "logo@2x.png, react@18.2.0, y = x@self.weight, A@B.dot(x), git@github.com:a/b.git, @app.route",
     f'HEADER = "{BEGIN}"\nFOOTER = "{END}"',
     'api_key = "YOUR_API_KEY_HERE", token = tokenizer.eos_token_id, password = getpass_v2(), key = "a1b2c3d4e5f6a7b8"',

@@ -26,7 +26,7 @@ from curation_assets.stages.dedup.semantic import SEMANTIC_SIGNALS, semantic_dup
 from curation_assets.stages.dedup.settings import Dedup, EarlierCorpus, Lines
 from curation_assets.text.minhash import Shingling, as_column, shingles, sign
 
-_SIGNATURES_VERSION = 1
+_SIGNATURES_VERSION = 2
 _SIGNATURES = {"content_hash": pl.Binary, "signature": pl.Binary}
 
 
@@ -74,7 +74,7 @@ def drop_duplicates(flow: Flow, dedup: Dedup) -> None:
             **layers,
             "max_cluster_share": dedup.max_cluster_share,
         },
-        version=4,
+        version=5,
         schema={**SIGNALS, "duplicate_in": pl.String} if has_earlier else SIGNALS,
         partitioned=dedup.scope == "snapshot",
         checks=CHECKS,

@@ -77,7 +77,8 @@ class Near(Similarity):
     fold_numbers: bool = False
     """Treat all numbers as equal, as FineWeb does. Off, so that tables and exercises with other figures are kept."""
     symbols: bool = False
-    """Count operators, brackets and other signs as part of the next word. The presets `math` and `code` set this."""
+    """Count operators, brackets and other signs as part of the next word, and ignore a leading comment with a licence.
+    The presets `math` and `code` set this."""
     verify: bool = True
     """False gives the classic union-find of published corpora: one shared band links two documents, and links chain."""
     max_cluster: int = Field(10_000, ge=2)

@@ -52,6 +52,9 @@ def _host_length(host: str) -> int:
 def _is_look_alike(text: str, mailbox: str, domain: re.Match[str]) -> bool:
     """A product of matrices (x@self.weight), a Kotlin label (this@Gauge.name), an image (logo@2x.png) or a site."""
     host, ending = domain["host"], domain["ending"]
+    # `%@gmail.com` is a pattern of SQL, and `aes256-gcm@openssh.com` one of SSH's algorithms.
+    if not re.search(r"[^\W_]", mailbox) or ("-" in mailbox and host in ("openssh.com", "libssh.org")):
+        return True
     if domain["at"] in (" @", "@ ") or (domain["at"] == " @ " and host.startswith("www.")):
         # "Follow @bbc.co.uk" and "find us @ www.bbc.co.uk" name sites.
         return host.startswith("www.") or not precedes(r"mail\b.*\w\Z(?<!\b(?:us|me))", text, domain.start(), 60)

@@ -31,7 +31,7 @@ class Masking:
     phone_regions: tuple[str, ...] = PHONE_REGIONS
     examples: bool = True
     replacements: Mapping[Kind, str] = field(default_factory=dict)
-    version: int = 4
+    version: int = 5
     """Raise it when a pattern changes. It moves the address of every asset that has a `Masking` as an argument."""
 
 
