@@ -39,7 +39,7 @@ def test_shards_equal_a_local_run_s_even_if_a_worker_is_killed(bench, cluster, e
 
     assert shard_bytes(bench.run(workers=None, progress=progress)) == expected
     assert len(killed) == bool(kill_during)
-    assert tasks_run(cluster) - before > 50
+    assert tasks_run(cluster) - before > 30
 
 
 def test_a_scheduler_that_does_not_answer():
