@@ -11,7 +11,7 @@ from curation_assets.io import blocklists
 from curation_assets.resources.errors import RecipeError
 from curation_assets.resources.hashing import digest
 from curation_assets.takedowns.sketches import SHINGLE_WORDS
-from curation_assets.text.urls import normalise_urls, with_plain_punctuation
+from curation_assets.text.urls import normalise_urls
 from curation_assets.text.words import count_words
 
 Kind = Literal["url", "domain", "id", "text"]
@@ -61,13 +61,6 @@ def parse(kind: Kind, given: Iterable[str], key: str | None = None, places: Iter
         raise RecipeError(f"{place}'{values[wrong][:200]}' {_PROBLEMS[kind]}", key)
     texts = values if kind == "text" else [""] * len(values)
     return [Takedown(kind, value, text) for value, text in zip(spelt, texts, strict=True)]
-
-
-def respelt(kinds: pl.Series, values: pl.Series) -> pl.Series:
-    """Stored values as `parse` gives them. An entry keeps its name for good, and format 1 left punctuation escaped."""
-    plain = with_plain_punctuation(values)
-    rows = ((plain != values) & (kinds != "id")).arg_true()
-    return values.clone().scatter(rows, normalise_urls(values[rows]).zip_with(kinds[rows] == "url", plain[rows]))
 
 
 def _spelt(kind: Kind, values: pl.Series) -> pl.Series:

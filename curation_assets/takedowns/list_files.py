@@ -143,8 +143,8 @@ def _unwrapped(cell: str) -> str:
     is_quoted = cell.lstrip("<[(").startswith("'")
     cell = cell.lstrip("'<[(“”").rstrip("<>“”")
     for opening, closing in "[]", "()":
-        while cell.endswith(closing) and cell.count(closing) > cell.count(opening):
-            cell = cell[:-1]
+        unopened = max(cell.count(closing) - cell.count(opening), 0)
+        cell = cell[: max(len(cell.rstrip(closing)), len(cell) - unopened)]
     return cell.rstrip("'") if is_quoted else cell
 
 

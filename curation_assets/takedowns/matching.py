@@ -7,10 +7,10 @@ from typing import Any
 import polars as pl
 
 from curation_assets.io import blocklists
-from curation_assets.takedowns.entries import Takedown, respelt
+from curation_assets.takedowns.entries import Takedown
 from curation_assets.takedowns.sketches import SketchIndex, distinct, sketch
 from curation_assets.text.hashes import text_hashes
-from curation_assets.text.urls import normalise_urls
+from curation_assets.text.urls import normalise_urls, with_plain_punctuation
 
 NAMES = ("source", "id", "url", "file", "record", "extracted_hash")
 """The columns that tell whether an entry names a document."""
@@ -46,6 +46,15 @@ class Matcher:
         return self.entries.join(self.sketches.filter(~pl.col("passage")), "takedown", "anti")["takedown"].sort()
 
     @cached_property
+    def respelt(self) -> pl.DataFrame:
+        """`entries` with values as `parse` gives them. A name is for good, and format 1 left punctuation escaped."""
+        kinds, values = self.entries["match"], self.entries["value"]
+        plain = with_plain_punctuation(values)
+        rows = ((plain != values) & (kinds != "id")).arg_true()
+        changed = normalise_urls(values[rows]).zip_with(kinds[rows] == "url", plain[rows])
+        return self.entries.with_columns(values.clone().scatter(rows, changed))
+
+    @cached_property
     def _index(self) -> SketchIndex:
         return SketchIndex(self.sketches)
 
@@ -60,8 +69,7 @@ class Matcher:
         if "domain" in kinds:
             covering = blocklists.covering_entries(documents["url"])
             names.append(covering.select("row", value="entry", match=pl.lit("domain")))
-        entries = self.entries.with_columns(value=respelt(kinds, self.entries["value"]))
-        found = pl.concat(names).join(entries, ["match", "value"]).join(rows, "row")
+        found = pl.concat(names).join(self.respelt, ["match", "value"]).join(rows, "row")
         # A default id, `file:record`, is only a place. Once a document was found there, the id names that text alone.
         is_place = (pl.col("match") == "id") & pl.col("id").eq_missing(pl.format("{}:{}", "file", "record"))
         moved_on = found.filter(is_place & ~pl.col("takedown").is_in(self.unmatched.implode())).join(

@@ -10,7 +10,7 @@ from curation_assets.engine.pipeline import Names, Pipeline
 from curation_assets.engine.pipeline import listed as as_list
 from curation_assets.resources.errors import RecipeError, nearest
 from curation_assets.resources.workers import Workers
-from curation_assets.takedowns.entries import KINDS, Takedown, parse, respelt
+from curation_assets.takedowns.entries import KINDS, Takedown, parse
 from curation_assets.takedowns.holdings import Holdings
 from curation_assets.takedowns.list_files import read_list
 from curation_assets.takedowns.lookup import all_read, look_up_in_store
@@ -78,8 +78,7 @@ def lift(project: Pipeline, documents: Sequence[str], entries: Sequence[Takedown
         asked.update(_ids_and_urls(name for name in documents if name not in by_name), entries)
         if not asked:
             raise RecipeError("name the entries to lift")
-        stored = Matcher(listed.entries).entries
-        spellings = map(Takedown, stored["match"], respelt(stored["match"], stored["value"]))
+        spellings = (Takedown(kind, value) for kind, value, _ in Matcher(listed.entries).respelt.iter_rows())
         alike = {entry: today for entry, today in zip(listed.entries, spellings, strict=True) if today in asked}
         asked = asked.difference(alike.values()).union(alike)
         for refused, cause in (

@@ -17,10 +17,10 @@ TYPES: dict[str, Any] = {"str": pl.String, "bool": pl.Boolean, "int": pl.Int64, 
 
 
 def declare_signal(flow: Flow, name: str, signal: Signal) -> None:
-    function, definition = user_function(flow, signal.function, signal, f"sources.{flow.name}.signals.{name}")
+    key = f"sources.{flow.name}.signals.{name}"
+    function, definition = user_function(flow, signal.function, signal, key)
     if _returns_nothing(definition):  # Every value would be null, which no condition drops.
-        message = f"{function.reference} has no `return`, so it gives no value"
-        raise RecipeError(message, f"sources.{flow.name}.signals.{name}")
+        raise RecipeError(f"{function.reference} has no `return`, so it gives no value", key)
     several = signal.columns or _annotated_columns(function, definition)
     kinds = dict(several) or {name: _kind(_returns(definition))}
     flow.measure(
