@@ -58,6 +58,11 @@ def test_other_repairs_on_request():
     assert repaired("\x1b[1mQ&amp;A\x07\tend", control_characters=True) == ["Q&amp;A\tend"]
 
 
+def test_in_a_suspected_text_ftfy_judges_every_line():
+    line = "The mast is up.Â It holds the gauge."
+    assert repaired(f"{garbled(SENTENCES[3])}\n{line}") == [f"{SENTENCES[3]}\nThe mast is up.\xa0It holds the gauge."]
+
+
 def test_a_single_misread_space_is_repaired():
     assert repaired("The mast is up.Â It holds the gauge.") == ["The mast is up.\xa0It holds the gauge."]
 
